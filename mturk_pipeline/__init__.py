@@ -1,0 +1,1 @@
+"""Turn unlabelled items into a trustworthy training set."""

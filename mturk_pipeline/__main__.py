@@ -1,0 +1,3 @@
+from mturk_pipeline.cli import main
+
+main()

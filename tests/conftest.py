@@ -1,0 +1,83 @@
+"""Fixtures for the real parts that tests use: both databases, Chromium and recorded votes."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from sqlalchemy import create_engine, text
+
+from mturk_pipeline.database import parse_url
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+
+# No test may find real keys, or ask a metadata service for them.
+for name in [name for name in os.environ if name.startswith(("AWS_", "PROLIFIC_"))]:
+    del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+)
+
+
+def absent(reason):
+    """Skip, except where CI has promised that the part is there."""
+    if os.environ.get("MTURK_PIPELINE_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture
+def postgres_url():
+    """A new, empty Postgres database."""
+    server = os.environ.get("MTURK_PIPELINE_TEST_POSTGRES")
+    if not server:
+        absent("set MTURK_PIPELINE_TEST_POSTGRES to a Postgres URL that may create databases")
+    url, name = parse_url(server), f"test_{uuid.uuid4().hex}"
+    engine = create_engine(url, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.execute(text(f"CREATE DATABASE {name}"))
+    yield url.set(database=name).render_as_string(hide_password=False)
+    with engine.connect() as connection:
+        connection.execute(text(f"DROP DATABASE {name} WITH (FORCE)"))
+    engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path):
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres_url")
+    return f"sqlite:///{tmp_path / 'test.db'}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    executable = next(filter(None, map(shutil.which, names)), None)
+    if not executable:
+        absent("install Chromium, or name its program in CHROMIUM")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context()
+    yield context.new_page()
+    context.close()
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    folder = os.environ.get("MTURK_PIPELINE_DATA")
+    if not folder:
+        pytest.skip("set MTURK_PIPELINE_DATA to the folder of recorded votes")
+    return Path(folder)
