@@ -1,0 +1,1 @@
+"""Weights, aggregation, agreement and stopping rules: arrays in, arrays out."""

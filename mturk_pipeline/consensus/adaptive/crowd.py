@@ -1,0 +1,167 @@
+"""What the votes so far say about the crowd, in a form that predicts the next vote.
+
+It is the model of Dawid and Skene (1979), made fit for one or two votes per item: each worker's
+confusion matrix is shrunk towards the crowd's, and votes on one item are allowed to err together.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from mturk_pipeline.consensus.tally import decide, shares
+from mturk_pipeline.consensus.votes import UNKNOWN, ClassConsensus, ClassVotes, Floats, Ints
+
+ROUNDS = 12
+# A vote on an item, whose class is only inferred, teaches this much beside one on a control.
+ITEM_WEIGHT = 0.5
+# The strength of each prior, in votes.
+CROWD_PRIOR, WORKER_PRIOR, CLASS_PRIOR, CONFIDENCE_PRIOR, CORRELATION_PRIOR = 6, 8, 2, 20, 3
+# Controls are often chosen to be balanced, so their classes count as no more items than this.
+CONTROLS_IN_CLASS_PRIOR = 100
+USUAL_CORRELATION, CORRELATION_RANGE = 0.1, (0.02, 0.6)
+# Confidence is taken in three levels. A fourth stands for none given.
+CONFIDENCE_EDGES = (0.625, 0.875, np.inf)
+LEVELS = 4
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Crowd:
+    # Workers by true class by vote. One more worker, the last, stands for any newcomer.
+    confusion: Floats
+    # The share of items in each class.
+    prior: Floats
+    # The chance of each level of confidence on a wrong vote (row 0) and on a right one (row 1).
+    confidence: Floats
+    # Between the errors of two votes on one item.
+    correlation: float
+
+    @property
+    def accuracy(self) -> Floats:
+        """Per worker, the newcomer included."""
+        return np.diagonal(self.confusion, axis1=1, axis2=2) @ self.prior
+
+    def independent_votes(self, votes: Ints) -> Floats:
+        """What so many correlated votes are worth: n / (1 + correlation * (n - 1))."""
+        return votes / (1 + self.correlation * np.maximum(votes - 1, 0))
+
+    def evidence(self, worker: Ints, label: Ints, level: Ints) -> Floats:
+        """The log likelihood of each vote under each class, on a new last axis."""
+        newcomer = len(self.confusion) - 1
+        likelihood = self.confusion[np.minimum(worker, newcomer), :, label]
+        is_label = label[..., None] == np.arange(len(self.prior))
+        odds = (self.confidence[1] / self.confidence[0])[level]
+        return np.asarray(np.log(likelihood) + is_label * np.log(odds)[..., None])
+
+    def belief(self, evidence: Floats, votes: Ints) -> Floats:
+        """The probability of each class, from the summed evidence of so many votes."""
+        discount = self.independent_votes(votes) / np.maximum(votes, 1)
+        return np.asarray(softmax(np.log(self.prior) + evidence * discount[..., None], axis=-1))
+
+    def posterior(self, votes: ClassVotes) -> Floats:
+        """Items by classes, from the votes alone: a control's truth is not looked at."""
+        counts = np.bincount(votes.item, minlength=votes.n_items)
+        return self.belief(_summed_evidence(self, votes), counts)
+
+
+def fit_crowd(votes: ClassVotes) -> Crowd:
+    """Start from the controls, then learn from the items by expectation-maximisation."""
+    known = votes.truth[votes.item] != UNKNOWN
+    on_controls, on_items = select(votes, known), select(votes, ~known)
+    certain = _count(on_controls, np.eye(votes.n_classes)[votes.truth])
+    classes = np.bincount(votes.truth[votes.truth != UNKNOWN], minlength=votes.n_classes)
+    expected = CLASS_PRIOR + classes * min(1, CONTROLS_IN_CLASS_PRIOR / max(classes.sum(), 1))
+    prior = expected / expected.sum()
+    confusion = _confusion(certain, prior)
+    crowd = Crowd(
+        confusion=confusion,
+        prior=prior,
+        confidence=_confidence(on_controls),
+        correlation=_correlation(on_controls, confusion),
+    )
+    voted = np.bincount(on_items.item, minlength=votes.n_items) > 0
+    for _ in range(ROUNDS):
+        # Undiscounted: with the discount, the rounds drift towards the commonest vote.
+        belief = softmax(np.log(crowd.prior) + _summed_evidence(crowd, on_items), axis=1)
+        items = expected + ITEM_WEIGHT * belief[voted].sum(axis=0)
+        counts = certain + ITEM_WEIGHT * _count(on_items, belief)
+        prior = items / items.sum()
+        crowd = replace(crowd, prior=prior, confusion=_confusion(counts, prior))
+    return crowd
+
+
+def most_probable(votes: ClassVotes) -> ClassConsensus:
+    """Each item's most probable class under the fitted crowd."""
+    crowd = fit_crowd(votes)
+    return decide(votes, crowd.posterior(votes), crowd.accuracy[:-1])
+
+
+def select(votes: ClassVotes, rows: np.ndarray) -> ClassVotes:
+    """Some of the votes, by mask or position, with everything numbered as before."""
+    return replace(
+        votes,
+        item=votes.item[rows],
+        worker=votes.worker[rows],
+        label=votes.label[rows],
+        confidence=None if votes.confidence is None else votes.confidence[rows],
+    )
+
+
+def _levels(votes: ClassVotes) -> Ints:
+    if votes.confidence is None:
+        return np.full(len(votes.item), LEVELS - 1)
+    return np.searchsorted(CONFIDENCE_EDGES, votes.confidence, side="right")  # NaN sorts last
+
+
+def _summed_evidence(crowd: Crowd, votes: ClassVotes) -> Floats:
+    evidence = crowd.evidence(votes.worker, votes.label, _levels(votes))
+    return np.stack([np.bincount(votes.item, each, votes.n_items) for each in evidence.T], axis=1)
+
+
+def _count(votes: ClassVotes, belief: Floats) -> Floats:
+    """Workers (and a newcomer) by true class by vote."""
+    shape = (votes.n_workers + 1, votes.n_classes)
+    cell = np.ravel_multi_index((votes.worker, votes.label), shape)
+    by_class = [np.bincount(cell, each[votes.item], shape[0] * shape[1]) for each in belief.T]
+    return np.stack([each.reshape(shape) for each in by_class], axis=1).astype(float)
+
+
+def _confusion(counts: Floats, prior: Floats) -> Floats:
+    """Shrink each worker towards the crowd's matrix, tilted by how often they beat it."""
+    right = np.eye(len(prior))
+    halfway = (right + 1 / len(prior)) / 2
+    pooled = shares(counts.sum(axis=0) + CROWD_PRIOR * halfway)
+    assumed = WORKER_PRIOR * prior @ np.diag(pooled)
+    total = counts.sum(axis=(1, 2)) + WORKER_PRIOR
+    own = np.trace(counts, axis1=1, axis2=2) + assumed
+    usual = counts.sum(axis=2) @ np.diag(pooled) + assumed
+    odds_ratio = own / (total - own) * (total - usual) / usual
+    tilted = pooled * (1 + (odds_ratio[:, None, None] - 1) * right)
+    shrunk = counts + WORKER_PRIOR * tilted / tilted.sum(axis=2, keepdims=True)
+    return np.asarray(shrunk / shrunk.sum(axis=2, keepdims=True))
+
+
+def _confidence(on_controls: ClassVotes) -> Floats:
+    right = on_controls.label == on_controls.truth[on_controls.item]
+    counts = np.bincount(right * LEVELS + _levels(on_controls), minlength=2 * LEVELS)
+    counts = counts.reshape(2, LEVELS)
+    overall = (counts.sum(axis=0) + 1e-6) / (counts.sum() + LEVELS * 1e-6)
+    table = shares(counts + CONFIDENCE_PRIOR * overall)
+    # A level that no control has had says nothing either way.
+    return np.where(counts.any(axis=0), table, overall)
+
+
+def _correlation(on_controls: ClassVotes, confusion: Floats) -> float:
+    """By moments: how far pairs of votes on one control are both better or worse than expected."""
+    truth = on_controls.truth[on_controls.item]
+    expected = confusion[on_controls.worker, truth, truth]
+    votes = np.maximum(np.bincount(on_controls.item), 1)
+
+    def over_pairs(values: Floats) -> float:
+        sums, squares = (np.bincount(on_controls.item, each) for each in (values, values**2))
+        return float(((sums**2 - squares) / votes).sum())
+
+    together = over_pairs((on_controls.label == truth) - expected)
+    at_most = over_pairs(np.sqrt(expected * (1 - expected)))
+    estimate = (together + CORRELATION_PRIOR * USUAL_CORRELATION) / (at_most + CORRELATION_PRIOR)
+    return float(np.clip(estimate, *CORRELATION_RANGE))

@@ -1,0 +1,95 @@
+"""What `auto` believes about each worker: their own record, pulled towards the crowd's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mturk_pipeline.consensus.ballots import Ballots, class_totals, sum_rows
+from mturk_pipeline.consensus.shrinkage import prior_strength, shrunk_record
+from mturk_pipeline.consensus.tally import TIE_TOLERANCE, shares
+from mturk_pipeline.consensus.votes import Floats, Ints
+
+# Votes alone cannot tell a biased crowd from uneven classes. So the classes' shares, and the
+# confusion expected of a worker, are drawn this far towards what the majority vote assumes.
+ANCHOR = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Chances:
+    """The chance of each answer, kept as counts and a prior so that a vote can be taken out."""
+
+    given: Floats
+    met: Floats
+    expected: Floats
+    strength: float
+
+    @property
+    def table(self) -> Floats:
+        with_prior: Floats = self.given + self.strength * self.expected
+        return with_prior / (self.met + self.strength)
+
+    def without(self, answer: Ints, own: Floats, expected: Floats) -> Floats:
+        """Per vote. `expected` replaces the prior, which the vote may have shaped too."""
+        given = (self.given[answer] - own).clip(min=0)
+        return Chances(given, self.met[answer] - own, expected, self.strength).table
+
+
+class Crowd:
+    """The prior, measured once against a first guess so that classes keep their names."""
+
+    def __init__(self, ballots: Ballots, first: Floats) -> None:
+        self.ballots = ballots
+        self.first_guess = first
+        k, counts = ballots.n_classes, ballots.counts(first)
+
+        pooled = sum_rows(ballots.label, counts, k)
+        accuracy = (np.trace(pooled) + 2) / (pooled.sum() + 3)
+        unbiased = np.where(np.eye(k), accuracy, (1 - accuracy) / (k - 1))
+        measured = shares((pooled + 2 * k * unbiased).T).T
+        # Labels by true classes.
+        self._confusion = (1 - ANCHOR) * measured + ANCHOR * unbiased
+        self._accuracy = np.average(np.diag(self._confusion), weights=class_totals(first) + 1)
+
+        winners = first >= first.max(axis=1, keepdims=True) - TIE_TOLERANCE
+        self._majority = (class_totals(shares(winners.astype(float))) + 1) / (len(first) + k)
+
+        uses = counts.sum(axis=1, keepdims=True)
+        usual = pooled.sum(axis=1, keepdims=True)[ballots.label] / pooled.sum()
+        self._usage = self._with_prior(uses, usual)
+
+    def class_shares(self, totals: Floats) -> Floats:
+        return np.asarray((1 - ANCHOR) * totals / totals.sum() + ANCHOR * self._majority)
+
+    def confusions(self, judgements: Floats) -> Chances:
+        """P(label | class), expected to be the crowd's with the odds of the worker's accuracy."""
+        right, given = shrunk_record(*self.ballots.record(judgements))
+        expected = self._expected((right / given)[self.ballots.worker], self.ballots.label)
+        return self._with_prior(judgements, expected)
+
+    def confusions_without(self, judgements: Floats, answer: Ints, own: Floats) -> Floats:
+        """Per vote, with its `own` counts taken out of the worker's confusion and accuracy."""
+        worker, label = self.ballots.worker[answer], self.ballots.label[answer]
+        right, given = shrunk_record(*self.ballots.record(judgements))
+        own_right = own[np.arange(len(own)), label]
+        accuracy = (right[worker] - own_right) / (given[worker] - own.sum(axis=1))
+        return self.confusions(judgements).without(answer, own, self._expected(accuracy, label))
+
+    def habits(self, counts: Floats) -> Chances:
+        """P(label | habit), expected to be the worker's use of the labels over all items."""
+        return self._with_prior(counts, self._usage.table)
+
+    def habits_without(self, counts: Floats, answer: Ints, own: Floats, weight: Floats) -> Floats:
+        """Per vote, with it taken out of the worker's habit and of their use of the labels."""
+        usage = self._usage.without(answer, weight, self._usage.expected[answer])
+        return self.habits(counts).without(answer, own, usage)
+
+    def _expected(self, accuracy: Floats, label: Ints) -> Floats:
+        edge = (accuracy / (1 - accuracy) * (1 / self._accuracy - 1))[:, None]
+        is_right = label[:, None] == np.arange(self.ballots.n_classes)
+        expected = self._confusion[label] * np.where(is_right, edge, 1)
+        return np.asarray(expected / (1 + np.diag(self._confusion) * (edge - 1)))
+
+    def _with_prior(self, counts: Floats, expected: Floats) -> Chances:
+        strength = prior_strength(self.ballots.worker, counts, expected, self.ballots.n_classes)
+        totals = self.ballots.sum_by_worker(counts)[self.ballots.worker]
+        return Chances(counts, totals, expected, strength)

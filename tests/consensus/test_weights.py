@@ -1,0 +1,35 @@
+import pytest
+from scipy.stats import binomtest
+
+from mturk_pipeline.consensus.weights import accuracy_interval, clopper_pearson_weight
+
+
+@pytest.mark.parametrize(
+    ("correct", "seen", "weight"),
+    [
+        (0, 0, 0),
+        (0, 7, 0),
+        (1, 1, 0.375),
+        (1, 2, 0.209431),
+        (2, 2, 0.612372),
+        (5, 10, 0.403222),
+        (9, 10, 0.799732),
+        (10, 10, 0.906574),
+        (45, 50, 0.872710),
+        (90, 100, 0.883626),
+        (144, 154, 0.924196),
+    ],
+)
+def test_the_weight_is_the_low_end_of_the_25_percent_interval(correct, seen, weight):
+    assert clopper_pearson_weight(correct, seen) == pytest.approx(weight, abs=1e-6)
+
+
+@pytest.mark.parametrize("level", [0.9, 0.95])
+@pytest.mark.parametrize(("correct", "seen"), [(0, 4), (4, 4), (7, 10), (144, 154)])
+def test_the_interval_is_the_exact_binomial_one(correct, seen, level):
+    exact = binomtest(correct, seen).proportion_ci(level)
+    assert accuracy_interval(correct, seen, level) == pytest.approx(tuple(exact))
+
+
+def test_a_worker_who_met_no_control_may_have_any_accuracy():
+    assert accuracy_interval(0, 0) == (0, 1)
