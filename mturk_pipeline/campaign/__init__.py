@@ -1,0 +1,1 @@
+"""The campaign file, and the tables that users bring and take away."""

@@ -1,0 +1,113 @@
+"""Walk the campaign's keys, and put pydantic's findings about them in a user's words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+
+from mturk_pipeline.campaign.sections import Section
+from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.campaign.spelling import likeness, nearest, quote
+from mturk_pipeline.campaign.yaml_file import Key
+
+WANTED = {
+    "bool": "true or false",
+    "decimal_max_places": "dollars and whole cents, such as 0.10",
+    "decimal": "a plain number with a decimal point, such as 0.10",
+    "finite": "a finite number",
+    "float": "a plain number with a decimal point, such as 0.75",
+    "int": "a whole number",
+    "model": "a section, with its keys indented on the lines below",
+    "path": "the path of a file",
+    "string_type": "text. Put it in quotation marks if it holds a colon or brackets",
+    "tuple": "a list, such as [a, b]",
+    "greater_than_equal": "at least {ge}",
+    "greater_than": "more than {gt}",
+    "less_than_equal": "at most {le}",
+    "less_than": "less than {lt}",
+    "literal": "{expected}",
+    "string_too_short": "at least {min_length} character long",
+    "string_too_long": "at most {max_length} characters long",
+    "too_long": "a list of at most {max_length}",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    key: Key
+    message: str
+    missing: bool = False
+    # For an unknown key, the known one that was probably meant.
+    meant: Key | None = None
+
+
+def dotted(key: Key) -> str:
+    return ".".join(part for part in key if isinstance(part, str))
+
+
+def all_keys(section: type[Section] = Campaign, above: Key = ()) -> Iterator[tuple[Key, FieldInfo]]:
+    """Every key that a user may write, each section before its own keys."""
+    for name, field in section.model_fields.items():
+        if (*above, name) != ("file",):
+            yield (*above, name), field
+            if inner := _section_in(field.annotation):
+                yield from all_keys(inner, (*above, name))
+
+
+def section_at(key: Key) -> type[Section] | None:
+    section: type[Section] | None = Campaign
+    for part in key:
+        if section and isinstance(part, str):
+            field = section.model_fields.get(part)
+            section = _section_in(field.annotation) if field else None
+    return section
+
+
+def _section_in(annotation: Any) -> type[Section] | None:
+    for each in (annotation, *get_args(annotation)):
+        if isinstance(each, type) and issubclass(each, Section):
+            return each
+    return None
+
+
+def explain(error: ErrorDetails) -> Fault:
+    if error["type"] == "extra_forbidden" and section_at(error["loc"][:-1]):
+        return _unknown_key(error["loc"])
+    key = _without_type_names(error["loc"])
+    name = dotted(key)
+    about = next(field.description or "" for each, field in all_keys() if dotted(each) == name)
+    about = " ".join(about.split())
+    if error["type"] == "missing":
+        return Fault(key, f"{name} is missing. Add it. {about}", missing=True)
+    typed = error["input"]
+    # The database's address may hold a password.
+    shown = f" is {quote(typed)}, but" if isinstance(typed, str) and name != "database" else ""
+    wanted = next((text for kind, text in WANTED.items() if error["type"].startswith(kind)), None)
+    # Where several forms would do, pydantic's last complaint names only one of them.
+    if wanted is None or key != error["loc"]:
+        return Fault(key, f"{name}{shown} is not in a form that it can take. {about}")
+    return Fault(key, f"{name}{shown} must be {wanted.format(**error.get('ctx', {}))}.")
+
+
+def _without_type_names(place: Key) -> Key:
+    """Where a key allows several types, pydantic adds the name of each one that it tried."""
+    for length, part in enumerate(place):
+        if isinstance(part, str) and not section_at(place[:length]):
+            return place[:length]
+    return place
+
+
+def _unknown_key(key: Key) -> Fault:
+    word, section = str(key[-1]), dotted(key[:-1])
+    known = [each for each, _ in all_keys()]
+    closest = nearest(word, [str(each[-1]) for each in known if dotted(each[:-1]) == section])
+    elsewhere = [each for each in known if each[-1] == word]
+    cause = f"unknown key {quote(word)}" + (f" in {section}." if section else ".")
+    if elsewhere and likeness(word, closest) < 0.8:
+        home = min(elsewhere, key=len)
+        where = f"Indent it under {dotted(home[:-1])}" if home[:-1] else "Take away its indent"
+        return Fault(key, f"{cause} {where}, or did you mean {closest!r}?", meant=home)
+    meant = (*key[:-1], closest) if likeness(word, closest) >= 0.6 else None
+    return Fault(key, f"{cause} Did you mean {closest!r}?", meant=meant)

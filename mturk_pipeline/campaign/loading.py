@@ -1,0 +1,175 @@
+"""Load a campaign file, and report all that is wrong with it at once."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote as url_quote
+
+from pydantic import ValidationError
+
+from mturk_pipeline.campaign.grids import cell_text
+from mturk_pipeline.campaign.images import find_frames
+from mturk_pipeline.campaign.keys import explain, section_at
+from mturk_pipeline.campaign.rules import broken_rules
+from mturk_pipeline.campaign.settings import Campaign, Example
+from mturk_pipeline.campaign.sources import is_folder
+from mturk_pipeline.campaign.spelling import match_label, parse_number
+from mturk_pipeline.campaign.yaml_file import Document, Key, read_yaml
+from mturk_pipeline.errors import InputError
+
+DEFAULT_FILE = "campaign.yaml"
+NOT_CAMPAIGNS = {".csv", ".tsv", ".jsonl", ".parquet", ".xlsx", ".db"}
+SQLITE = "sqlite:///"
+# These take the place of faulty required keys, so that the other keys can still be checked.
+STAND_INS: dict[Key, Any] = {
+    ("name",): "-",
+    ("items",): "-",
+    ("controls",): None,
+    ("budget",): 0,
+    ("task",): {"title": "-"},
+    ("task", "title"): "-",
+}
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+def load_campaign(campaign: Campaign | str | Path) -> Campaign:
+    """Read a campaign file, or the campaign.yaml in a folder. A `Campaign` is passed through."""
+    if isinstance(campaign, Campaign):
+        return campaign
+    path = Path(campaign)
+    if is_folder(path):
+        path /= DEFAULT_FILE
+    elif path.suffix.lower() in NOT_CAMPAIGNS:
+        cure = "Give the campaign's YAML file here. `mturk-pipeline init DIR` writes one."
+        raise InputError([f"{path}: this is not a campaign. {cure}"])
+    document = read_yaml(path)
+    if not isinstance(document.data, dict):
+        raise document.refusal(
+            [(1, "this is not a campaign. `mturk-pipeline init DIR` writes one to start from.")]
+        )
+    _drop_empty_keys(document.data, ())
+    fill_in_environment(document)
+    if "file" in document.data:
+        document.problems.append(
+            (document.line(("file",)), "unknown key 'file'. Did you mean 'items'?")
+        )
+    document.data["file"] = document.path.absolute()
+    loaded, faulty = _validate(document)
+    for keys, message in broken_rules(loaded):
+        if not any(_overlap(key, bad) for key in keys for bad in faulty):
+            typed = next((key for key in keys if key in document.lines), keys[0])
+            document.problems.append((document.line(typed), message))
+    if document.problems:
+        raise document.refusal(document.problems)
+    return _resolve(loaded)
+
+
+def _drop_empty_keys(data: Any, key: Key) -> None:
+    """A key left empty takes its default, as when the lines below it are commented out."""
+    if isinstance(data, list):
+        for index, value in enumerate(data):
+            _drop_empty_keys(value, (*key, index))
+    elif isinstance(data, dict) and (section := section_at(key)):
+        for name, value in list(data.items()):
+            if value is None and name in section.model_fields and (*key, name) != ("controls",):
+                del data[name]
+            else:
+                _drop_empty_keys(value, (*key, name))
+
+
+def fill_in_environment(document: Document) -> None:
+    """Replace ${NAME} in the database's address, so that no password need be in the file."""
+    address = document.data.get("database")
+    if not isinstance(address, str):
+        return
+    unset = [name for name in _VARIABLE.findall(address) if name not in os.environ]
+    for name in unset:
+        problem = f"database needs the environment variable {name}, which is not set. Set it."
+        document.problems.append((document.line(("database",)), problem))
+
+    def value(found: re.Match[str]) -> str:
+        is_password = "@" in address[found.end() :]
+        return url_quote(os.environ[found[1]], safe="") if is_password else os.environ[found[1]]
+
+    if unset:
+        del document.data["database"]
+    else:
+        document.data["database"] = _VARIABLE.sub(value, address)
+
+
+def _validate(document: Document) -> tuple[Campaign, list[Key]]:
+    """Record each faulty key and take it out, until what is left is a campaign."""
+    faulty: list[Key] = []
+    while True:
+        try:
+            return Campaign.model_validate(document.data), faulty
+        except ValidationError as error:
+            faults = {fault.key: fault for fault in map(explain, error.errors())}
+        # A misspelt key is one mistake, not also a missing key.
+        reported = [*faulty, *(fault.meant for fault in faults.values() if fault.meant)]
+        # Backwards, so that taking an entry out of a list moves none that is yet to go.
+        for key, fault in reversed(faults.items()):
+            if not (fault.missing and any(_overlap(key, each) for each in reported)):
+                document.problems.append((document.line(key), fault.message))
+            _take_out(document.data, key[:-1] if fault.missing and key not in STAND_INS else key)
+        faulty = [*reported, *faults]
+
+
+def _take_out(data: Any, key: Key) -> None:
+    try:
+        for part in key[:-1]:
+            data = data[part]
+        if key in STAND_INS:
+            data[key[-1]] = STAND_INS[key]
+        elif isinstance(data, list):
+            data.clear()
+        else:
+            del data[key[-1]]
+    except LookupError:
+        pass  # it went with the section that held it
+
+
+def _overlap(key: Key, other: Key) -> bool:
+    return key[: len(other)] == other[: len(key)]
+
+
+def absolute_database(address: str, folder: Path) -> str:
+    if not address.startswith(SQLITE):
+        return address
+    # The address is a URL, in which a folder's % and ? would mean something.
+    escaped = Path(str(folder).replace("%", "%25").replace("?", "%3F"))
+    return f"{SQLITE}{escaped / os.path.expanduser(address.removeprefix(SQLITE))}"  # noqa: PTH111
+
+
+def _resolve(campaign: Campaign) -> Campaign:
+    def absolute(path: Path) -> Path:
+        return campaign.file.parent / os.path.expanduser(path)  # noqa: PTH111 - it never raises
+
+    task = campaign.task
+    if task.template:
+        task = task.model_copy(update={"template": absolute(task.template)})
+    examples = tuple(_resolve_example(each, campaign) for each in task.examples)
+    task = task.model_copy(update={"examples": examples})
+    return campaign.model_copy(
+        update={
+            "items": absolute(campaign.items),
+            "controls": campaign.controls and absolute(campaign.controls),
+            "task": task,
+            "database": absolute_database(campaign.database, campaign.file.parent),
+        }
+    )
+
+
+def _resolve_example(example: Example, campaign: Campaign) -> Example:
+    """Spell its label as the task does, and list the frames of a folder."""
+    task, image = campaign.task, example.image
+    with suppress(ValueError):  # `read_inputs` reports it, with the other missing files
+        image = "|".join(find_frames(image, campaign.file.parent))
+    if task.type == "classify":
+        label = match_label(example.label, task.labels)
+    else:
+        label = cell_text(parse_number(example.label))
+    return example.model_copy(update={"label": label, "image": image})

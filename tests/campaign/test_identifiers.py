@@ -1,0 +1,91 @@
+import pytest
+
+from mturk_pipeline.campaign.identifiers import find_identifiers
+
+# Every name, number and address here is made up.
+IDENTIFYING = {
+    "a record number": [
+        "MRN: 4482913",
+        "mrn#00123456 has otitis.",
+        "MRN4482913",
+        "Medical record number is 12-34-56.",
+        "Accession no. CT20194411",
+        "Patient ID: AB123456",
+        "SSN 078-05-1120",
+        "Filed under 078-05-1120.",
+    ],
+    "a phone number": [
+        "Results phoned to (215) 555-0134.",
+        "Reach her on 215-555-0134",
+        "215.555.0134",
+        "215 555 0134",
+        "Ring +44 20 7946 0958 today.",
+        "Her number is 020 7946 0958.",
+        "Call 555-0134.",
+        "tel: 2155550134",
+    ],
+    "an e-mail address": ["Sent to j.doe+ent@mail.example.org."],
+    "a street address": [
+        "Lives at 42 Maple Street.",
+        "1600 N. 5th Ave, Apt 2",
+        "221B Old Mill Rd",
+        "lives at 12 elm street",
+        "42 MAPLE STREET",
+        "P.O. Box 77",
+    ],
+    "a full date": [
+        "Compared with 03/14/2019.",
+        "Compared with 3/4/19, it is stable.",
+        "14.03.2019",
+        "2019-03-14T10:00",
+        "Seen on March 14, 2019.",
+        "the 14th of Mar 2019",
+        "14-MAR-19",
+        "DOB: 3-4-61",
+    ],
+    "a titled name": [
+        "Discussed with Dr. Okafor.",
+        "Mrs O'Neill has tinnitus.",
+        "Ms. Étienne",
+        "Mr J. Smith",
+        "seen by dr. okafor",
+        "READ BY DR. JOHN SMITH",
+        "DISCUSSED WITH DR. SMITH.",
+        "Signed by Ada Okafor, MD",
+    ],
+}
+ORDINARY = [
+    "BP 120/80, pulse 72, pain 7/10, vision 20/20/20.",
+    "Titrated through 5/10/20 mg, then 250-500-1000 mg daily.",
+    "A 3 x 4 x 12 mm nodule at C5-6, 1.2-2.4 cm from the canal.",
+    "MR Angiography and MR. No lesion. MS Contin was stopped.",
+    "FINDINGS ON MR. THE COCHLEA IS NORMAL.",
+    "MRS shows a choline peak. History of MS. The latency is 5 ms. No delay.",
+    "Stable since March 2019, and since the 2017 study.",
+    "Thresholds at 250 500 1000 Hz and 500 1000 2000 Hz are normal.",
+    "Platelets 150,000-400,000; WBC 11.2; ICD-10 H66.90; CPT 70480.",
+    "Series 3, image 45/120. 2 Head CT scans were reviewed.",
+    "Grade 2 may progress. 3 patients used street drugs. A 3 way catheter is in place.",
+    "Took 2 St. John's wort tablets. Give 5 mg @ 8.30 daily.",
+    "The medical record of 1200 patients was reviewed. Case number 3 recovered.",
+    "HLA-DR Antigens, the Eustachian tube and Meniere's disease.",
+    "Doctor advised rest. Miss a dose and symptoms return.",
+    "Apgar scores were 8/9. The ratio was 0.12.",
+]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"), [(kind, text) for kind, texts in IDENTIFYING.items() for text in texts]
+)
+def test_an_identifier_is_found_and_named_by_its_kind(kind, text):
+    assert find_identifiers(text) == [kind]
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_an_ordinary_clinical_sentence_is_left_alone(text):
+    assert find_identifiers(text) == []
+
+
+@pytest.mark.parametrize("run", ["1", "1-", "a@", "a.", "Dr", "1 A ", "mrn "])
+def test_a_long_repetitive_text_does_not_hang_the_screen(run):
+    assert "a full date" in find_identifiers(run * 20_000 + " and 03/14/2019")
