@@ -1,0 +1,1 @@
+"""Text features, classifiers and the experiments run on them."""
