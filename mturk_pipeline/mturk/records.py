@@ -1,0 +1,81 @@
+"""What the marketplace is sent and what it reports, without boto3's dictionaries."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from mturk_pipeline.mturk.requirements import Requirement
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewHit:
+    # Both the request token and the annotation, by which the HIT can be found again.
+    token: str
+    title: str
+    description: str
+    page: str
+    reward_cents: int
+    assignments: int
+    duration_seconds: int
+    lifetime_seconds: int
+    requirements: Sequence[Requirement]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RemoteHit:
+    id: str
+    type_id: str
+    group_id: str
+    annotation: str
+    status: str
+    max_assignments: int
+    expires_at: datetime
+
+    @classmethod
+    def from_reply(cls, hit: Mapping[str, Any]) -> "RemoteHit":
+        return cls(
+            id=hit["HITId"],
+            type_id=hit["HITTypeId"],
+            group_id=hit.get("HITGroupId", hit["HITTypeId"]),
+            annotation=hit.get("RequesterAnnotation", ""),
+            status=hit["HITStatus"],
+            max_assignments=hit["MaxAssignments"],
+            expires_at=hit["Expiration"],
+        )
+
+    @property
+    def at_rest(self) -> bool:
+        """Full or expired, and nobody is working on it."""
+        return self.status in {"Reviewable", "Reviewing"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RemoteAssignment:
+    id: str
+    worker: str
+    status: str
+    accepted_at: datetime
+    submitted_at: datetime
+    answer: str
+
+    @classmethod
+    def from_reply(cls, assignment: Mapping[str, Any]) -> "RemoteAssignment":
+        return cls(
+            id=assignment["AssignmentId"],
+            worker=assignment["WorkerId"],
+            status=assignment["AssignmentStatus"],
+            accepted_at=assignment.get("AcceptTime", assignment["SubmitTime"]),
+            submitted_at=assignment["SubmitTime"],
+            answer=assignment.get("Answer") or "",
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NewQualification:
+    name: str
+    description: str
+    # Given to anyone who asks for it.
+    granted_value: int | None = None
+    # A QuestionForm and its AnswerKey.
+    test: tuple[str, str] | None = None
