@@ -1,0 +1,116 @@
+"""The batches that one worker sees, and what stands between them and each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+
+from sqlalchemy import bindparam, select
+
+from mturk_pipeline.market import hit_types, offers, qualifying
+from mturk_pipeline.market.hit_types import HitType
+from mturk_pipeline.market.offers import IS_OPEN, NOT_TAKEN, Scope
+from mturk_pipeline.market.qualifying import Progress
+from mturk_pipeline.market.requirements import SYSTEM_TYPES, Guard, Requirement
+from mturk_pipeline.market.standing import Standing
+from mturk_pipeline.market.tables import BATCHES, HITS
+from mturk_pipeline.market.transaction import Transaction
+
+COUNTED = 100
+"""A batch's HITs are counted up to here, and only so many are looked at to explain a bar."""
+BATCHES_PER_QUERY = 100
+
+_ITS_HITS = select(HITS.c.seq).where(HITS.c.batch_id == BATCHES.c.id, IS_OPEN)
+_IS_LARGE = _ITS_HITS.offset(COUNTED).limit(1).scalar_subquery().is_not(None)
+_HAS_UNTAKEN = _ITS_HITS.where(NOT_TAKEN).limit(1).scalar_subquery().is_not(None)
+# Bookmarks answer faster than this query whether a large batch has anything left.
+_PROMISING = (
+    BATCHES.select()
+    .where(BATCHES.c.seq > bindparam("after"), _IS_LARGE | _HAS_UNTAKEN)
+    .order_by(BATCHES.c.seq)
+    .limit(BATCHES_PER_QUERY)
+)
+_NEWEST = (
+    select(HITS.c.id, HITS.c.type_id, NOT_TAKEN.label("untaken"))
+    .where(HITS.c.batch_id == bindparam("batch"), IS_OPEN)
+    .order_by(HITS.c.seq.desc())
+    .limit(COUNTED)
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """A requirement that the worker does not meet."""
+
+    requirement: Requirement
+    name: str
+    progress: Progress | None
+
+    @property
+    def within_reach(self) -> bool:
+        so_far = self.progress
+        if so_far is None or self.requirement.comparator == "DoesNotExist":
+            return False
+        return bool(so_far.pending or so_far.open_test or so_far.may_request or so_far.may_retry)
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    kind: HitType
+    hit_id: str
+    """One of its HITs, to preview."""
+    count: int = 0
+    """How many the worker may accept now, up to `COUNTED`."""
+    needs: tuple[Need, ...] = ()
+
+    @property
+    def may_preview(self) -> bool:
+        return all(need.requirement.guard == Guard.ACCEPT for need in self.needs)
+
+    @property
+    def next_step(self) -> Progress | None:
+        """The qualification to go for, if the worker can come by all that they lack."""
+        if not self.needs or not all(need.within_reach for need in self.needs):
+            return None
+        steps = [need.progress for need in self.needs if need.progress]
+        return min(steps, key=lambda step: step.pending)
+
+
+def listings(tx: Transaction, standing: Standing, after: int) -> Iterator[tuple[int, Listing]]:
+    """Oldest batch first, each with the `after` that continues from it."""
+    while batches := tx.all(_PROMISING, worker=standing.worker.id, after=after):
+        for batch in batches:
+            if found := listing(tx, standing, batch.id):
+                yield batch.seq, found
+        after = batches[-1].seq
+
+
+def listing(tx: Transaction, standing: Standing, batch_id: str) -> Listing | None:
+    return on_offer(tx, standing, Scope("batch_id", batch_id)) or _barred(tx, standing, batch_id)
+
+
+def on_offer(tx: Transaction, standing: Standing, scope: Scope) -> Listing | None:
+    found = offers.find(tx, standing, scope, COUNTED)
+    return Listing(hit_types.load(tx, found[0].type_id), found[0].id, len(found)) if found else None
+
+
+def _barred(tx: Transaction, standing: Standing, batch_id: str) -> Listing | None:
+    """The batch by way of the HIT that the worker is nearest to qualifying for."""
+    newest = tx.all(_NEWEST, worker=standing.worker.id, batch=batch_id)
+    progress = cache(partial(qualifying.progress, tx, standing.worker.id))
+    visible = []
+    for type_id, hit_id in {hit.type_id: hit.id for hit in newest if hit.untaken}.items():
+        kind = hit_types.load(tx, type_id)
+        unmet = standing.unmet(kind)
+        hidden = any(requirement.guard == Guard.DISCOVER for requirement in unmet)
+        if unmet and not hidden and kind.requester not in standing.blocked_by:
+            visible.append(
+                Listing(kind, hit_id, needs=tuple(_need(each, progress) for each in unmet))
+            )
+    return min(visible, key=lambda each: (not each.next_step, len(each.needs)), default=None)
+
+
+def _need(requirement: Requirement, progress: Callable[[str], Progress]) -> Need:
+    if requirement.type_id in SYSTEM_TYPES:
+        return Need(requirement, SYSTEM_TYPES[requirement.type_id], None)
+    so_far = progress(requirement.type_id)
+    return Need(requirement, so_far.kind.name, so_far)

@@ -1,0 +1,46 @@
+"""What a requester can do to a worker directly: write to them, and block them."""
+
+from sqlalchemy import exists, select
+
+from mturk_pipeline.market import workers
+from mturk_pipeline.market.refusals import check_length
+from mturk_pipeline.market.states import AssignmentStatus
+from mturk_pipeline.market.tables import ASSIGNMENTS, BLOCKS, HITS, MESSAGES
+from mturk_pipeline.market.transaction import Transaction
+
+
+def send(tx: Transaction, requester: str, worker_id: str, subject: str, body: str = "") -> None:
+    tx.insert(
+        MESSAGES,
+        requester=requester,
+        worker_id=worker_id,
+        subject=subject,
+        body=body,
+        sent_at=tx.now,
+    )
+
+
+def has_reviewed(tx: Transaction, requester: str, worker_id: str) -> bool:
+    reviewed = exists().where(
+        ASSIGNMENTS.c.worker_id == worker_id,
+        ASSIGNMENTS.c.status.in_([AssignmentStatus.APPROVED, AssignmentStatus.REJECTED]),
+        HITS.c.id == ASSIGNMENTS.c.hit_id,
+        HITS.c.requester == requester,
+    )
+    return bool(tx.scalar(select(reviewed)))
+
+
+def block(tx: Transaction, requester: str, worker_id: str, reason: str) -> None:
+    """The worker is told, but not why. They may finish what they have accepted."""
+    check_length("Reason", reason, 4096)
+    workers.known(tx, worker_id)
+    if tx.insert_if_new(BLOCKS, requester=requester, worker_id=worker_id, reason=reason):
+        send(tx, requester, worker_id, "You can no longer accept this requester's HITs")
+    else:
+        blocked = BLOCKS.update().filter_by(requester=requester, worker_id=worker_id)
+        tx.run(blocked.values(reason=reason))
+
+
+def unblock(tx: Transaction, requester: str, worker_id: str) -> None:
+    if tx.run(BLOCKS.delete().filter_by(requester=requester, worker_id=worker_id)).rowcount:
+        send(tx, requester, worker_id, "You can accept this requester's HITs again")

@@ -1,0 +1,121 @@
+"""HIT types. Their identifiers follow from their content, so a type never changes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlalchemy import select
+
+from mturk_pipeline.market import qualifications
+from mturk_pipeline.market.identifiers import content_id
+from mturk_pipeline.market.refusals import NotFound, check_length, check_range
+from mturk_pipeline.market.requirements import MASTERS, Requirement
+from mturk_pipeline.market.tables import BATCHES, HIT_TYPES, TYPE_REQUIREMENTS
+from mturk_pipeline.market.transaction import Transaction
+
+SHORTEST_SECONDS = 30
+YEAR_SECONDS = 31_536_000
+LONGEST_AUTO_APPROVAL_SECONDS = 2_592_000
+MOST_REQUIREMENTS = 10
+
+
+@dataclass(frozen=True)
+class HitType:
+    requester: str
+    title: str
+    description: str
+    keywords: str
+    reward_cents: int
+    duration_seconds: int
+    auto_approval_seconds: int
+    requirements: tuple[Requirement, ...]
+
+    @cached_property
+    def batch_id(self) -> str:
+        """Shared by the types that look alike to a worker, who sees them as one batch."""
+        return content_id(
+            self.requester,
+            self.title,
+            self.description,
+            self.keywords,
+            self.reward_cents,
+            self.duration_seconds,
+        )
+
+    @cached_property
+    def id(self) -> str:
+        requirements = [requirement.to_wire() for requirement in self.requirements]
+        return content_id(self.batch_id, self.auto_approval_seconds, requirements)
+
+    @cached_property
+    def group_id(self) -> str:
+        return content_id(self.id)
+
+    @property
+    def needs_masters(self) -> bool:
+        return any(requirement.type_id in MASTERS for requirement in self.requirements)
+
+
+def register(tx: Transaction, kind: HitType) -> None:
+    _check(kind)
+    _check_qualifications(tx, kind)
+    columns = {column.name: getattr(kind, column.name) for column in HIT_TYPES.c}
+    columns["requirements"] = [requirement.to_wire() for requirement in kind.requirements]
+    if tx.insert_if_new(HIT_TYPES, **columns):
+        tx.insert_if_new(BATCHES, id=kind.batch_id)
+        for type_id in {requirement.type_id for requirement in kind.requirements}:
+            tx.insert(TYPE_REQUIREMENTS, qualification_type_id=type_id, hit_type_id=kind.id)
+
+
+def load(tx: Transaction, type_id: str) -> HitType:
+    """A type that is known to exist."""
+    kind: HitType | None = tx.memory.hit_types.recall(type_id)
+    if kind is None:
+        columns = tx.get(HIT_TYPES, type_id)._asdict()
+        del columns["id"], columns["group_id"]
+        columns["requirements"] = tuple(map(Requirement.from_wire, columns["requirements"]))
+        kind = HitType(**columns)
+        tx.memory.hit_types.keep(type_id, kind)
+    return kind
+
+
+def owned(tx: Transaction, requester: str, type_id: str) -> HitType:
+    stored = tx.find(HIT_TYPES, type_id)
+    if stored is None or stored.requester != requester:
+        raise NotFound("HITTypeDoesNotExist", f"HITType {type_id} does not exist.")
+    return load(tx, type_id)
+
+
+def usable(tx: Transaction, requester: str, type_id: str) -> HitType:
+    """A type with which this requester may still publish HITs."""
+    kind = owned(tx, requester, type_id)
+    _check_qualifications(tx, kind)
+    return kind
+
+
+def of_group(tx: Transaction, group_id: str) -> HitType | None:
+    """Some clients put the type's id in a link where the group's belongs."""
+    either = (HIT_TYPES.c.group_id == group_id) | (HIT_TYPES.c.id == group_id)
+    type_id = tx.scalar(select(HIT_TYPES.c.id).where(either))
+    return load(tx, type_id) if type_id else None
+
+
+def _check(kind: HitType) -> None:
+    check_length("Title", kind.title, 128, shortest=1)
+    check_length("Description", kind.description, 2000, shortest=1)
+    check_length("Keywords", kind.keywords, 1000)
+    check_range(
+        "AssignmentDurationInSeconds", kind.duration_seconds, SHORTEST_SECONDS, YEAR_SECONDS
+    )
+    check_range(
+        "AutoApprovalDelayInSeconds", kind.auto_approval_seconds, 0, LONGEST_AUTO_APPROVAL_SECONDS
+    )
+    check_range(
+        "The number of QualificationRequirements", len(kind.requirements), 0, MOST_REQUIREMENTS
+    )
+    for requirement in kind.requirements:
+        requirement.check()
+
+
+def _check_qualifications(tx: Transaction, kind: HitType) -> None:
+    for type_id in {requirement.type_id for requirement in kind.requirements}:
+        qualifications.check_requirable(tx, kind.requester, type_id)

@@ -1,0 +1,129 @@
+"""The marketplace without HTTP: a database, a clock, and transactions in which its rules run."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from datetime import timedelta
+from typing import Concatenate, ParamSpec, Self, TypeVar
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from mturk_pipeline.clock import Clock, utc_now
+from mturk_pipeline.database import for_reading, open_database
+from mturk_pipeline.market import deadlines
+from mturk_pipeline.market.limits import DEFAULT_LIMITS, Limits
+from mturk_pipeline.market.memory import Memory
+from mturk_pipeline.market.tables import SITE
+from mturk_pipeline.market.transaction import Transaction
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Rule = Callable[Concatenate[Transaction, P], T]
+
+# Another replica may set a deadline at any moment, so what we know of them goes stale.
+LONGEST_QUIET = timedelta(seconds=1)
+DEADLOCK = "40P01"
+RETRIES = 3
+
+
+class _NeedsDatabase(Exception):
+    pass
+
+
+class Marketplace:
+    """Runs each rule in a transaction of its own, after applying whatever the clock has made due.
+
+    No background job is needed, and any number of processes may share the database.
+    """
+
+    def __init__(
+        self, database_url: str, clock: Clock = utc_now, limits: Limits = DEFAULT_LIMITS
+    ) -> None:
+        self.clock = clock
+        self.limits = limits
+        self.engine = open_database(database_url, "market")
+        self._reader = for_reading(self.engine)
+        self._memory = Memory()
+        self._catching_up = threading.Lock()
+        # SQLite's own waiting is by sleeping and trying again, which is slow and unfair.
+        is_sqlite = self.engine.dialect.name == "sqlite"
+        self._turn = threading.Lock() if is_sqlite else nullcontext()
+        self.secret = secrets.token_hex(32)
+        self.secret = self._transact(_site_secret, writes=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def read(self, rule: Rule[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        self._catch_up()
+        return self._transact(lambda tx: rule(tx, *args, **kwargs), writes=False)
+
+    def write(self, rule: Rule[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Commit all that the rule changes, or nothing if it raises."""
+        self._catch_up()
+        return self._transact(lambda tx: rule(tx, *args, **kwargs), writes=True)
+
+    def from_memory(self, rule: Rule[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T | None:
+        """Never waits: gives None at the rule's first statement, if it has one."""
+
+        def begin() -> Connection:
+            raise _NeedsDatabase
+
+        try:
+            return rule(self._new_transaction(begin), *args, **kwargs)
+        except _NeedsDatabase:
+            return None
+
+    def _transact(
+        self, work: Callable[[Transaction], T], *, writes: bool, retries: int = RETRIES
+    ) -> T:
+        """Start again after a deadlock or a lost connection, unless it may have committed."""
+        committing = False
+        try:
+            with self._transaction(writes=writes) as tx:
+                outcome = work(tx)
+                committing = writes
+            return outcome
+        except DBAPIError as error:
+            passing = error.connection_invalidated or getattr(error.orig, "sqlstate", 0) == DEADLOCK
+            if passing and retries and not committing:
+                return self._transact(work, writes=writes, retries=retries - 1)
+            raise
+
+    @contextmanager
+    def _transaction(self, *, writes: bool) -> Iterator[Transaction]:
+        def begin() -> Connection:
+            if writes:
+                stack.enter_context(self._turn)
+            return stack.enter_context((self.engine if writes else self._reader).begin())
+
+        with ExitStack() as stack:
+            yield self._new_transaction(begin)
+
+    def _new_transaction(self, begin: Callable[[], Connection]) -> Transaction:
+        return Transaction(begin, self.clock(), self.limits, self.secret, self._memory)
+
+    def _catch_up(self) -> None:
+        with self._catching_up:
+            now = self.clock()
+            while self._memory.quiet_until is None or self._memory.quiet_until <= now:
+                due = self._transact(deadlines.next_due, writes=False)
+                if due and due <= now:
+                    self._transact(deadlines.apply_some, writes=True)
+                else:
+                    latest = now + LONGEST_QUIET
+                    self._memory.quiet_until = min(due or latest, latest)
+
+
+def _site_secret(tx: Transaction) -> str:
+    """The first process to open the database chooses the secret."""
+    tx.insert_if_new(SITE, id=1, secret=tx.secret, openings=0)
+    return str(tx.get(SITE, 1).secret)

@@ -1,0 +1,1 @@
+"""Recruits the marketplace's workers from Prolific, and pays them there."""

@@ -1,0 +1,153 @@
+"""Approve finished submissions and pay bonuses, each once.
+
+An approval may be repeated, and is recorded only as Prolific reports it. A bonus may not: its row
+is committed before it is sent, and from then on only Prolific's record, or a person, settles it.
+"""
+
+import logging
+from datetime import timedelta
+
+from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.market import requesters
+from mturk_pipeline.market.marketplace import Marketplace
+from mturk_pipeline.market.prolific import studies
+from mturk_pipeline.market.prolific.books import Books, Entry, read_books
+from mturk_pipeline.market.prolific.client import Prolific
+from mturk_pipeline.market.prolific.replies import BonusBatch
+from mturk_pipeline.market.prolific.tables import PAYMENTS, STUDIES, SUBMISSIONS
+from mturk_pipeline.market.prolific.transport import ProlificError, Refused
+from mturk_pipeline.market.transaction import Transaction
+
+AFTER_A_REFUSAL = timedelta(minutes=5)
+BONUSES_SHOW_WITHIN = timedelta(minutes=15)
+RAISE_BUDGET = "Raise the budget, then `run` or `stop` again."
+
+log = logging.getLogger(__name__)
+
+
+def pay_what_is_due(market: Marketplace, prolific: Prolific, requester: str) -> None:
+    """One call at a time, as Prolific asks of calls that move money."""
+    books = market.read(read_books, requester)
+    for entry in books.entries:
+        submission = entry.submission
+        if submission.retry_at and market.clock() < submission.retry_at:
+            continue
+        try:
+            _attend_to(market, prolific, books, entry)
+        except ProlificError as error:
+            log.warning("Prolific submission %s: %s", submission.id, error)
+            if isinstance(error, Refused) and error.is_passing:
+                return  # the others would fare no better
+            if isinstance(error, Refused):
+                market.write(_note_problem, submission.id, str(error))
+        else:
+            if submission.problem:
+                market.write(_note_problem, submission.id, None)
+
+
+def settle_by_hand(tx: Transaction, submission_id: str, *, paid: bool) -> None:
+    """Take a person's word for a bonus that Prolific does not show. An unpaid one is sent again."""
+    payment = tx.first(PAYMENTS.select().filter_by(submission_id=submission_id, confirmed=False))
+    if payment is None:
+        raise PipelineError(
+            f"No bonus for the submission {submission_id!r} is in doubt. "
+            "Take its id from the list of unresolved payments."
+        )
+    if paid:
+        _confirm(tx, payment.id)
+    elif tx.now < payment.sent_at + BONUSES_SHOW_WITHIN:
+        raise PipelineError(
+            "That bonus was sent only minutes ago, and Prolific may still pay it. Look again "
+            f"after {payment.sent_at + BONUSES_SHOW_WITHIN:%H:%M} UTC."
+        )
+    else:
+        _forget(tx, payment.id)
+
+
+def _attend_to(market: Marketplace, prolific: Prolific, books: Books, entry: Entry) -> None:
+    submission = entry.submission
+    if entry.claim.is_approvable:
+        market.write(
+            studies.record_submission, submission.study_id, prolific.approve(submission.id)
+        )
+    elif sent := entry.unconfirmed:
+        if prolific.submission(submission.id).bonus_cents >= sent.bonuses_before_cents + sent.cents:
+            market.write(_confirm, sent.id)
+    elif entry.claim.payable_cents and books.can_pay(entry.claim):
+        _send_bonus(market, prolific, entry)
+
+
+def _send_bonus(market: Marketplace, prolific: Prolific, entry: Entry) -> None:
+    submission, cents = entry.submission, entry.claim.payable_cents
+    current = prolific.submission(submission.id)
+    if current.status != submission.status:  # a person may have approved timed-out work meanwhile
+        market.write(studies.record_submission, submission.study_id, current)
+        return
+    if current.bonus_cents > entry.claim.sent_cents:
+        market.write(_credit_unknown_bonus, entry, current.bonus_cents)
+        return
+    batch = prolific.prepare_bonus(entry.study.prolific_id, submission.id, cents)
+    if batch.amount != cents:
+        raise Refused(
+            f"Prolific read a bonus of {cents} cents as {batch.amount:g} cents, so it was not "
+            "paid. Pay it on Prolific's web site.",
+            status=400,
+        )
+    if not market.write(_record_intent, entry, batch, current.bonus_cents):
+        return
+    try:
+        prolific.pay_bonus(batch.id)
+    except Refused:
+        market.write(_forget, batch.id)
+        raise
+
+
+def _credit_unknown_bonus(tx: Transaction, entry: Entry, shown_cents: int) -> None:
+    """A bonus that a person paid there, or that we paid before a backup was restored, counts."""
+    claim, cents = entry.claim, shown_cents - entry.claim.sent_cents
+    tx.insert_if_new(
+        PAYMENTS,
+        id=f"{entry.submission.id}-{shown_cents}",
+        submission_id=entry.submission.id,
+        cents=cents,
+        cost_cents=claim.with_fee(cents),
+        bonuses_before_cents=claim.sent_cents,
+        sent_at=tx.now,
+        confirmed=True,
+    )
+
+
+def _record_intent(tx: Transaction, entry: Entry, batch: BonusBatch, shown_cents: int) -> bool:
+    """Claim the right to send this bonus, unless another process has, or funds are short."""
+    requesters.named(tx, entry.study.requester, lock=True)
+    books = read_books(tx, entry.study.requester)
+    now = next(each for each in books.entries if each.submission.id == entry.submission.id)
+    if now.claim != entry.claim or not books.can_pay(now.claim):
+        return False
+    if batch.total_amount > books.payable_cents:
+        raise Refused(f"Prolific's fee on this bonus is higher than expected. {RAISE_BUDGET}", 400)
+    tx.insert(
+        PAYMENTS,
+        id=batch.id,
+        submission_id=entry.submission.id,
+        cents=entry.claim.payable_cents,
+        cost_cents=batch.total_amount,
+        bonuses_before_cents=shown_cents,
+        sent_at=tx.now,
+        confirmed=False,
+    )
+    tx.update(STUDIES, entry.study.id, closed=False)
+    return True
+
+
+def _confirm(tx: Transaction, payment_id: str) -> None:
+    tx.update(PAYMENTS, payment_id, confirmed=True)
+
+
+def _forget(tx: Transaction, payment_id: str) -> None:
+    tx.run(PAYMENTS.delete().filter_by(id=payment_id))
+
+
+def _note_problem(tx: Transaction, submission_id: str, problem: str | None) -> None:
+    retry_at = tx.now + AFTER_A_REFUSAL if problem else None
+    tx.update(SUBMISSIONS, submission_id, problem=problem, retry_at=retry_at)

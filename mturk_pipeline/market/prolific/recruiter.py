@@ -1,0 +1,146 @@
+"""One requester's recruiter. Each poll reads Prolific, steers the study, and pays."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mturk_pipeline.market.marketplace import Marketplace
+from mturk_pipeline.market.prolific import books, bundles, paying, steering, studies, summary
+from mturk_pipeline.market.prolific.claims import OVER
+from mturk_pipeline.market.prolific.client import Prolific
+from mturk_pipeline.market.prolific.places import MAY_LET_PEOPLE_IN, Plan, next_transition
+from mturk_pipeline.market.prolific.replies import StudyStatus
+from mturk_pipeline.market.prolific.summary import Recruiting
+from mturk_pipeline.market.prolific.tables import STUDIES, SUBMISSIONS
+from mturk_pipeline.market.prolific.transport import ProlificError
+from mturk_pipeline.market.transaction import Row, Transaction
+
+UNDERPAYING = (
+    "Participants take longer than estimated, and Prolific finds the hourly pay too low. "
+    "Top it up on Prolific's web site, and raise the minutes and the reward for the next study."
+)
+
+log = logging.getLogger(__name__)
+
+
+class Recruiter:
+    """All that it knows is in the database, so it can be ended at any moment."""
+
+    def __init__(self, market: Marketplace, prolific: Prolific, requester: str) -> None:
+        self.market, self.prolific, self.requester = market, prolific, requester
+        self._problem: str | None = None
+        self._said: list[str] = []
+
+    def poll(self) -> Recruiting | None:
+        market, requester = self.market, self.requester
+        self._problem = None
+        watched = [study for study in market.read(studies.all_of, requester) if not study.closed]
+        observed = [study.id for study in watched if self._observe(study)]
+        market.write(bundles.close_dropped, requester)
+        market.write(bundles.bar_excluded, requester)
+        for submission in market.read(_newly_barred, requester):
+            with self._carrying_on():
+                self._bar(submission)
+        if latest := market.read(studies.latest, requester):
+            plan = market.write(steering.decide, requester, is_observed=latest.id in observed)
+            for study_id in observed:
+                with self._carrying_on():
+                    self._steer(study_id, plan if study_id == latest.id else None)
+        paying.pay_what_is_due(market, self.prolific, requester)
+        ours = market.read(books.read_books, requester)
+        market.write(books.record_payouts, ours)
+        for study_id in observed:
+            with self._carrying_on():
+                self._read_charges(ours, study_id)
+        if latest and latest.problem != self._problem:
+            market.write(studies.change, latest.id, problem=self._problem)
+        return self._report(market.read(summary.summarise, requester))
+
+    def pause(self) -> None:
+        """Let nobody take a place while the site is down. The next poll undoes it."""
+        study = self.market.read(studies.latest, self.requester)
+        if study and study.prolific_id and not study.closed:
+            try:
+                if self.prolific.study(study.prolific_id).status in MAY_LET_PEOPLE_IN:
+                    steering.move(self.market, self.prolific, study, "PAUSE")
+            except ProlificError as error:
+                log.warning("Pause the study %s on Prolific yourself. %s", study.prolific_id, error)
+
+    @contextmanager
+    def _carrying_on(self) -> Iterator[None]:
+        try:
+            yield
+        except ProlificError as error:
+            self._problem = str(error)
+
+    def _report(self, state: Recruiting | None) -> Recruiting | None:
+        """Log what is new, so that a lasting problem is said once."""
+        if state:
+            spent = f"{state.spent:,} {state.currency} spent"
+            news = {f"Prolific study {state.describe()}; {spent}": logging.INFO}
+            news |= dict.fromkeys(state.notes(), logging.WARNING)
+            for line, level in news.items():
+                if line not in self._said:
+                    log.log(level, "%s", line)
+            self._said = list(news)
+        return state
+
+    def _observe(self, study: Row) -> bool:
+        """The list is read only when the counts show that it has changed."""
+        with self._carrying_on():
+            reply = steering.read_study(self.market, self.prolific, study)
+            if reply is None:
+                return True
+            if reply.is_underpaying:
+                self._problem = UNDERPAYING
+            theirs = self.prolific.submission_counts(study.prolific_id)
+            ours = self.market.read(studies.counts, study.id)
+            ours["TOTAL"] = sum(ours.values())
+            changed = any(theirs.get(key, 0) != ours.get(key, 0) for key in {*theirs, *ours})
+            submissions = self.prolific.submissions(study.prolific_id) if changed else []
+            study = self.market.write(studies.record, study.id, reply, submissions)
+            self.market.write(studies.notice_end, study.id)
+            self.market.write(bundles.stop_if_nobody_qualifies, study)
+            return True
+        return False
+
+    def _bar(self, submission: Row) -> None:
+        self.prolific.add_to_group(submission.barred_group, [submission.participant])
+        self.market.write(Transaction.update, SUBMISSIONS, submission.id, barred_there=True)
+
+    def _steer(self, study_id: str, plan: Plan | None) -> None:
+        market, prolific = self.market, self.prolific
+        study = market.read(Transaction.get, STUDIES, study_id)
+        on_offer = bool(plan and plan.on_offer and not study.stop_reason)
+        if on_offer and study.status == StudyStatus.UNPUBLISHED:
+            study = steering.write_draft(market, prolific, study)
+            on_offer = study.places > 0
+        elif on_offer and study.places > study.places_there:
+            reply = prolific.set_places(study.prolific_id, study.places)
+            study = market.write(studies.record, study.id, reply)
+        for_good = bool(study.stop_reason) and self._has_everyone_left(study)
+        action = next_transition(
+            study.status, on_offer=on_offer, paused_by_us=study.paused_by_us, for_good=for_good
+        )
+        if action:
+            steering.move(market, prolific, study, action)
+
+    def _has_everyone_left(self, study: Row) -> bool:
+        claims = self.market.read(books.read_books, self.requester).claims(study)
+        return all(claim.status in OVER for claim in claims)
+
+    def _read_charges(self, ours: books.Books, study_id: str) -> None:
+        study = next(each for each in ours.studies if each.id == study_id)
+        if study.status != StudyStatus.UNPUBLISHED:
+            closed = summary.is_over(study) and all(
+                summary.is_settled(entry) for entry in ours.entries if entry.study.id == study_id
+            )
+            charged = self.prolific.charged_cents(study.prolific_id)
+            self.market.write(studies.change, study_id, charged_cents=charged, closed=closed)
+
+
+def _newly_barred(tx: Transaction, requester: str) -> list[Row]:
+    waiting = studies.submissions_of(requester).where(
+        SUBMISSIONS.c.barred, ~SUBMISSIONS.c.barred_there
+    )
+    return list(tx.all(waiting.add_columns(STUDIES.c.barred_group)))

@@ -1,0 +1,130 @@
+"""How a worker comes by a qualification: asking for it, and taking its test."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from mturk_pipeline.market import qualifications, workers
+from mturk_pipeline.market.identifiers import new_id
+from mturk_pipeline.market.qualifications import ACTIVE, GRANTED, RequestStatus
+from mturk_pipeline.market.questions import (
+    Fields,
+    answers_xml,
+    grade,
+    parse_answer_key,
+    parse_test,
+    read_form,
+)
+from mturk_pipeline.market.refusals import Refusal
+from mturk_pipeline.market.tables import (
+    QUALIFICATION_REQUESTS as REQUESTS,
+    QUALIFICATION_TYPES as TYPES,
+)
+from mturk_pipeline.market.transaction import Row, Transaction
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """Where one worker stands with one qualification type."""
+
+    kind: Row
+    record: Row | None
+    last_request: Row | None
+    now: datetime
+
+    @property
+    def value(self) -> int | None:
+        return self.record.value if self.record and self.record.status == GRANTED else None
+
+    @property
+    def pending(self) -> bool:
+        return self.last_request is not None and self.last_request.status == RequestStatus.PENDING
+
+    @property
+    def open_test(self) -> Row | None:
+        request = self.last_request
+        if request and request.status == RequestStatus.TESTING and self.now < request.deadline:
+            return request
+        return None
+
+    @property
+    def retry_at(self) -> datetime | None:
+        if self.last_request is None or self.kind.retry_seconds is None:
+            return None
+        asked: datetime = self.last_request.requested_at
+        return asked + timedelta(seconds=self.kind.retry_seconds)
+
+    @property
+    def may_request(self) -> bool:
+        waited = self.retry_at is not None and self.retry_at <= self.now
+        return self._requestable and (self.last_request is None or waited)
+
+    @property
+    def may_retry(self) -> bool:
+        """Now or after a wait."""
+        return self._requestable and self.retry_at is not None
+
+    @property
+    def _requestable(self) -> bool:
+        if self.kind.status != ACTIVE or self.pending or self.open_test:
+            return False
+        if self.kind.auto_granted:  # Asking must not undo a revocation or the owner's value.
+            return self.record is None
+        return self.value is None or self.kind.test is not None
+
+
+def progress(tx: Transaction, worker_id: str, type_id: str) -> Progress:
+    kind = tx.find(TYPES, type_id)
+    if kind is None:
+        raise qualifications.no_such_type(type_id)
+    requests = REQUESTS.select().filter_by(worker_id=worker_id, type_id=type_id)
+    last = tx.first(requests.order_by(REQUESTS.c.seq.desc()).limit(1))
+    return Progress(kind, qualifications.held(tx, type_id, worker_id), last, tx.now)
+
+
+def request(tx: Transaction, worker_id: str, type_id: str) -> None:
+    """Ask for the qualification, which starts its test if it has one. Asking twice is harmless."""
+    workers.known(tx, worker_id, lock=True)
+    so_far = progress(tx, worker_id, type_id)
+    kind = so_far.kind
+    if so_far.pending or so_far.open_test:
+        return
+    if not so_far.may_request:
+        raise Refusal("CannotRequest", "You cannot ask for this qualification now.")
+    if kind.auto_granted:
+        qualifications.grant(tx, type_id, worker_id, kind.auto_value)
+        return
+    tx.insert(
+        REQUESTS,
+        id=new_id(),
+        requester=kind.requester,
+        type_id=type_id,
+        worker_id=worker_id,
+        status=RequestStatus.TESTING if kind.test else RequestStatus.PENDING,
+        requested_at=tx.now,
+        deadline=tx.now + timedelta(seconds=kind.test_seconds) if kind.test else None,
+        test=kind.test,
+        answer_key=kind.answer_key,
+    )
+
+
+def hand_in(tx: Transaction, worker_id: str, type_id: str, fields: Fields) -> dict[str, str]:
+    """Finish a test, or give what is wrong with the form, by question."""
+    workers.known(tx, worker_id, lock=True)
+    attempt = progress(tx, worker_id, type_id).open_test
+    if attempt is None:
+        raise Refusal("NoOpenTest", "This test was handed in already, or its time has run out.")
+    test = parse_test(attempt.test)
+    filled = read_form(test, fields)
+    if filled.problems:
+        return dict(filled.problems)
+    if attempt.answer_key:
+        value = grade(parse_answer_key(attempt.answer_key, test), filled.answers)
+        qualifications.grant(tx, type_id, worker_id, value)
+    tx.update(
+        REQUESTS,
+        attempt.id,
+        status=RequestStatus.GRANTED if attempt.answer_key else RequestStatus.PENDING,
+        answer=answers_xml(filled.answers),
+        requested_at=tx.now,
+    )
+    return {}

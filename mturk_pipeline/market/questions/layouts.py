@@ -1,0 +1,61 @@
+"""Layouts: HTML templates with `${name}` placeholders, as on Amazon's requester site."""
+
+import re
+from collections.abc import Mapping
+
+from mturk_pipeline.market.questions.documents import (
+    MAX_BYTES,
+    QuestionError,
+    namespace,
+)
+from mturk_pipeline.market.questions.kinds import parse_question
+
+PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
+OWN_FORM = re.compile(r"<(crowd-)?form[\s>]", re.IGNORECASE)
+OWN_DOCTYPE = re.compile(r"\s*<!doctype", re.IGNORECASE)
+PAGE_START = (
+    '<!DOCTYPE html><html lang="en"><meta charset="utf-8"><title>HIT</title>'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+)
+# The addresses are Amazon's, as in any old template, and are rewritten when the page is served.
+FORM_START = (
+    '<script src="https://s3.amazonaws.com/mturk-public/externalHIT_v1.js"></script>'
+    '<form name="mturk_form" id="mturk_form" method="post" '
+    'action="https://www.mturk.com/mturk/externalSubmit">'
+    '<input type="hidden" name="assignmentId" id="assignmentId">'
+)
+FORM_END = (
+    '<p><input type="submit" id="submitButton" value="Submit"></p></form>'
+    "<script>turkSetAssignmentID();</script>"
+)
+
+
+def layout_parameters(template: str) -> frozenset[str]:
+    return frozenset(PLACEHOLDER.findall(template))
+
+
+def fill_layout(template: str, parameters: Mapping[str, str]) -> str:
+    """An HTMLQuestion. Values go in unescaped, since requesters pass markup in them on purpose."""
+    names = layout_parameters(template)
+    if missing := sorted(names - parameters.keys()):
+        raise QuestionError(f"HITLayoutParameters lacks a value for: {', '.join(missing)}.")
+    if unknown := sorted(parameters.keys() - names):
+        raise QuestionError(f"The layout has no placeholder for: {', '.join(unknown)}.")
+    # Measured first: a long value in an often repeated placeholder could fill the memory.
+    if sum(len(parameters[name]) for name in PLACEHOLDER.findall(template)) > MAX_BYTES:
+        raise QuestionError(f"The layout's values come to over {MAX_BYTES:,} bytes. Shorten them.")
+    html = PLACEHOLDER.sub(lambda found: parameters[found[1]], _whole_page(template))
+    content = html.replace("]]>", "]]]]><![CDATA[>")
+    xml = (
+        f'<HTMLQuestion xmlns="{namespace("HTMLQuestion")}">'
+        f"<HTMLContent><![CDATA[{content}]]></HTMLContent>"
+        "<FrameHeight>0</FrameHeight></HTMLQuestion>"
+    )
+    parse_question(xml)
+    return xml
+
+
+def _whole_page(template: str) -> str:
+    if not OWN_FORM.search(template):
+        return PAGE_START + FORM_START + template + FORM_END
+    return template if OWN_DOCTYPE.match(template) else PAGE_START + template

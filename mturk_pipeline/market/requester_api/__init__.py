@@ -1,0 +1,1 @@
+"""The MTurk requester API: the wire format here, the rules in the package above."""

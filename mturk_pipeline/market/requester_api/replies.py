@@ -1,0 +1,128 @@
+"""Rows and sums as the protocol writes them."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from mturk_pipeline.market import hit_types, hits
+from mturk_pipeline.market.qualifications import ACTIVE
+from mturk_pipeline.market.refusals import invalid
+from mturk_pipeline.market.states import AssignmentStatus
+from mturk_pipeline.market.transaction import Row, Transaction
+from mturk_pipeline.money import to_cents, to_dollars, usd
+
+Wire = dict[str, Any]
+
+LARGEST_PAYMENT_CENTS = 10**8
+
+
+def hit(tx: Transaction, row: Row, question: str | None) -> Wire:
+    kind = hit_types.load(tx, row.type_id)
+    return _present(
+        HITId=row.id,
+        HITTypeId=kind.id,
+        HITGroupId=kind.group_id,
+        HITLayoutId=row.layout_id,
+        CreationTime=row.created_at,
+        Title=kind.title,
+        Description=kind.description,
+        Question=question,
+        Keywords=kind.keywords or None,
+        HITStatus=row.status,
+        MaxAssignments=row.max_assignments,
+        Reward=dollars(kind.reward_cents),
+        AutoApprovalDelayInSeconds=kind.auto_approval_seconds,
+        Expiration=row.expires_at,
+        AssignmentDurationInSeconds=kind.duration_seconds,
+        RequesterAnnotation=row.annotation,
+        QualificationRequirements=[requirement.to_wire() for requirement in kind.requirements],
+        HITReviewStatus="NotReviewed",
+        NumberOfAssignmentsPending=row.pending,
+        NumberOfAssignmentsAvailable=hits.slots_of(row).available,
+        NumberOfAssignmentsCompleted=row.completed,
+    )
+
+
+def assignment(row: Row) -> Wire:
+    return _present(
+        AssignmentId=row.id,
+        WorkerId=row.worker_id,
+        HITId=row.hit_id,
+        AssignmentStatus=row.status,
+        AutoApprovalTime=row.auto_approval_at,
+        AcceptTime=row.accepted_at,
+        SubmitTime=row.submitted_at,
+        ApprovalTime=row.reviewed_at if row.status == AssignmentStatus.APPROVED else None,
+        RejectionTime=row.reviewed_at if row.status == AssignmentStatus.REJECTED else None,
+        Deadline=row.deadline,
+        Answer=row.answer,
+        RequesterFeedback=row.feedback,
+    )
+
+
+def bonus(row: Row) -> Wire:
+    return _present(
+        WorkerId=row.worker_id,
+        BonusAmount=dollars(row.cents),
+        AssignmentId=row.assignment_id,
+        Reason=row.note,
+        GrantTime=row.at,
+    )
+
+
+def qualification_type(row: Row) -> Wire:
+    return _present(
+        QualificationTypeId=row.id,
+        CreationTime=row.created_at,
+        Name=row.name,
+        Description=row.description,
+        Keywords=row.keywords,
+        QualificationTypeStatus=row.status,
+        Test=row.test,
+        TestDurationInSeconds=row.test_seconds,
+        AnswerKey=row.answer_key,
+        RetryDelayInSeconds=row.retry_seconds,
+        IsRequestable=row.status == ACTIVE,
+        AutoGranted=row.auto_granted,
+        AutoGrantedValue=row.auto_value if row.auto_granted else None,
+    )
+
+
+def qualification(row: Row) -> Wire:
+    return _present(
+        QualificationTypeId=row.type_id,
+        WorkerId=row.worker_id,
+        GrantTime=row.granted_at,
+        IntegerValue=row.value,
+        Status=row.status,
+    )
+
+
+def qualification_request(row: Row) -> Wire:
+    return _present(
+        QualificationRequestId=row.id,
+        QualificationTypeId=row.type_id,
+        WorkerId=row.worker_id,
+        Test=row.test,
+        Answer=row.answer,
+        SubmitTime=row.requested_at,
+    )
+
+
+def dollars(cents: int) -> str:
+    return str(to_dollars(cents))
+
+
+def cents(request: Wire, member: str) -> int:
+    if Decimal(request[member]) > to_dollars(LARGEST_PAYMENT_CENTS):
+        raise invalid(f"{member} must be at most {usd(LARGEST_PAYMENT_CENTS)}.")
+    return to_cents(request[member])
+
+
+def _present(**members: Any) -> Wire:
+    """Unset members are left out, and times are whole seconds since 1970."""
+    return {
+        name: int(value.timestamp()) if isinstance(value, datetime) else value
+        for name, value in members.items()
+        if value is not None
+    }

@@ -1,0 +1,127 @@
+"""The marketplace over HTTP, served from a thread of this process."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from starlette.applications import Starlette
+from starlette.routing import Route
+
+from mturk_pipeline.clock import Clock, utc_now
+from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.market import invitations, ledger, media, requesters, workers
+from mturk_pipeline.market.fees import NO_FEES, FeeSchedule
+from mturk_pipeline.market.limits import DEFAULT_LIMITS, Limits, RateLimiter
+from mturk_pipeline.market.marketplace import Marketplace
+from mturk_pipeline.market.requester_api.endpoint import endpoint
+from mturk_pipeline.market.requester_api.validation import service_model
+from mturk_pipeline.market.site.routes import ROUTES, not_found
+from mturk_pipeline.market.tables import SITE
+from mturk_pipeline.market.web import Web
+from mturk_pipeline.serving import LOOPBACK, listen, serving, url_for_others, url_of
+
+THREADS = 8
+
+
+class MarketServer:
+    """A context manager. Inside it, `url` answers requesters and workers alike.
+
+    `public_url` is where workers reach it, if that differs. `frame_url` is a second host name for
+    the same server: HTML questions are then shown from there, with storage and cookies that last.
+    """
+
+    market: Marketplace
+    url: str
+    public_url: str
+
+    def __init__(
+        self,
+        database_url: str,
+        host: str = LOOPBACK,
+        port: int = 0,
+        public_url: str | None = None,
+        clock: Clock = utc_now,
+        limits: Limits = DEFAULT_LIMITS,
+        frame_url: str | None = None,
+    ) -> None:
+        self._open_market = partial(Marketplace, database_url, clock, limits)
+        self._host, self._port = host.strip("[]"), port
+        self._public_url = public_url and as_origin(public_url, "public")
+        self._frame_url = frame_url and as_origin(frame_url, "frame")
+        if self._frame_url:
+            _check_frame_host(self._frame_url, self._public_url)
+
+    def __enter__(self) -> Self:
+        service_model()
+        with ExitStack() as stack:
+            listener = stack.enter_context(listen(self._host, self._port, who="The marketplace"))
+            self.url = url_of(listener)
+            self.public_url = self._public_url or url_for_others(listener)
+            self.market = stack.enter_context(self._open_market())
+            self.market.write(lambda tx: tx.update(SITE, 1, public_url=self.public_url))
+            threads = stack.enter_context(ThreadPoolExecutor(THREADS, "market"))
+            stack.enter_context(serving(self._application(threads), listener))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._stack.close()
+
+    def requester(self, name: str, fees: FeeSchedule = NO_FEES) -> requesters.Keys:
+        """The same keys each time."""
+        return self.market.write(requesters.ensure, name, fees)
+
+    def set_funding(self, name: str, cents: int) -> None:
+        self.market.write(ledger.set_funding, name, cents)
+
+    def set_consent(self, text: str | None) -> None:
+        self.market.write(workers.set_consent, text)
+
+    def invitation_link(self) -> str:
+        return invitations.link(self.public_url, self.market.write(invitations.standing))
+
+    def group_link(self, group_id: str) -> str:
+        return f"{self.public_url}/mturk/preview?groupId={group_id}"
+
+    def add_media(self, path: Path) -> str:
+        return media.add(self.market, path)
+
+    def _application(self, threads: ThreadPoolExecutor) -> Starlette:
+        routes = [Route("/", endpoint, methods=["POST"]), *ROUTES]
+        application = Starlette(routes=routes, exception_handlers={404: not_found})
+        limiter = RateLimiter(self.market.limits.requests_per_second)
+        application.state.web = Web(
+            self.market, self._public_url, self._frame_url, limiter, threads
+        )
+        return application
+
+
+def _check_frame_host(frame_url: str, public_url: str | None) -> None:
+    if not public_url:
+        raise PipelineError(
+            "A frame needs the site's address to hand in its answer. Give --public-url as well."
+        )
+    if urlsplit(frame_url).hostname == urlsplit(public_url).hostname:
+        raise PipelineError(
+            "The frame address needs a host name of its own: cookies are shared between ports."
+        )
+
+
+def as_origin(url: str, what: str) -> str:
+    """Pages resolve /mturk/externalSubmit against the host, so a path would not survive."""
+    try:
+        parts = urlsplit(url)
+        default_port = parts.port == {"http": 80, "https": 443}[parts.scheme]
+        bare = parts.hostname and not (parts.path.strip("/") or parts.query or parts.username)
+    except (KeyError, ValueError):
+        bare = False
+    if not bare:
+        raise PipelineError(
+            f"The {what} address {url!r} must be a scheme and a host with no path, "
+            "such as https://hits.example.org."
+        )
+    host = parts.netloc.rpartition(":")[0] if default_port else parts.netloc
+    return f"{parts.scheme}://{host.lower()}"

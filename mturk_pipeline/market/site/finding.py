@@ -1,0 +1,109 @@
+"""Browsing and previewing HITs, and qualifying for them. All for working workers only."""
+
+from itertools import islice
+
+from starlette.responses import Response
+
+from mturk_pipeline.market import browsing, hit_types, hits, qualifying, work
+from mturk_pipeline.market.browsing import Listing
+from mturk_pipeline.market.offers import Scope
+from mturk_pipeline.market.qualifications import ACTIVE, GRANTED
+from mturk_pipeline.market.questions import parse_test, render_form
+from mturk_pipeline.market.site import frames
+from mturk_pipeline.market.site.pages import redirect
+from mturk_pipeline.market.site.visits import Visit
+from mturk_pipeline.market.standing import Standing
+from mturk_pipeline.market.tables import QUALIFICATION_TYPES as TYPES, QUALIFICATIONS
+from mturk_pipeline.market.transaction import Transaction
+
+PAGE_SIZE = 20
+NOTICES = {
+    "none": "There is no HIT for you to accept just now.",
+    "finished": "Your answer was submitted. Thank you! There is no other HIT for you just now.",
+    "returned": "You returned the HIT. That does not count against you.",
+}
+
+
+def browse(tx: Transaction, visit: Visit) -> Response:
+    found = browsing.listings(tx, Standing(tx, visit.worker), visit.number("after"))
+    shown = list(islice(found, PAGE_SIZE + 1))
+    in_hand = work.in_hand(tx, visit.worker.id)
+    return visit.render(
+        "browse.html",
+        notice=NOTICES.get(visit.query("notice")),
+        in_hand=[(each, hit_types.load(tx, each.type_id)) for each in in_hand],
+        listings=[listing for _, listing in shown[:PAGE_SIZE]],
+        after=shown[PAGE_SIZE - 1][0] if len(shown) > PAGE_SIZE else None,
+        counted=browsing.COUNTED,
+        now=tx.now,
+    )
+
+
+def preview_batch(tx: Transaction, visit: Visit) -> Response:
+    standing = Standing(tx, visit.worker)
+    return _preview(tx, visit, browsing.listing(tx, standing, visit.path("batch")))
+
+
+def preview_group(tx: Transaction, visit: Visit) -> Response:
+    """The links that requesters' programs print. They lead on to the rest of the group's batch."""
+    standing = Standing(tx, visit.worker)
+    kind = hit_types.of_group(tx, visit.request.path_params.get("group") or visit.query("groupId"))
+    if kind is None:
+        return _preview(tx, visit, None)
+    own = browsing.on_offer(tx, standing, Scope("type_id", kind.id))
+    return _preview(tx, visit, own or browsing.listing(tx, standing, kind.batch_id))
+
+
+def list_qualifications(tx: Transaction, visit: Visit) -> Response:
+    holds = (QUALIFICATIONS.c.type_id == TYPES.c.id) & (
+        QUALIFICATIONS.c.worker_id == visit.worker.id
+    )
+    kinds = tx.all(
+        TYPES.select()
+        .outerjoin(QUALIFICATIONS, holds)
+        .where((TYPES.c.status == ACTIVE) | (QUALIFICATIONS.c.status == GRANTED))
+        .where(TYPES.c.seq > visit.number("after"))
+        .order_by(TYPES.c.seq)
+        .limit(PAGE_SIZE + 1)
+    )
+    return visit.render(
+        "qualifications.html",
+        entries=[qualifying.progress(tx, visit.worker.id, kind.id) for kind in kinds[:PAGE_SIZE]],
+        after=kinds[PAGE_SIZE - 1].seq if len(kinds) > PAGE_SIZE else None,
+    )
+
+
+def qualification(tx: Transaction, visit: Visit) -> Response:
+    type_id = visit.path("type")
+    if visit.request.method == "POST":
+        qualifying.request(tx, visit.worker.id, type_id)
+        return redirect(f"/qualifications/{type_id}/test")
+    progress = qualifying.progress(tx, visit.worker.id, type_id)
+    return visit.render("qualification.html", progress=progress)
+
+
+def take_test(tx: Transaction, visit: Visit) -> Response:
+    type_id = visit.path("type")
+    fields = visit.fields
+    posted = visit.request.method == "POST"
+    problems = qualifying.hand_in(tx, visit.worker.id, type_id, fields) if posted else {}
+    progress = qualifying.progress(tx, visit.worker.id, type_id)
+    if (attempt := progress.open_test) is None:
+        return redirect(f"/qualifications/{type_id}")
+    return visit.render(
+        "test.html",
+        400 if problems else 200,
+        kind=progress.kind,
+        form=render_form(parse_test(attempt.test), fields, problems),
+        seconds_left=(attempt.deadline - tx.now).total_seconds(),
+    )
+
+
+def _preview(tx: Transaction, visit: Visit, listing: Listing | None) -> Response:
+    if listing is None:
+        return redirect("/?notice=none")
+    view = None
+    if listing.may_preview:
+        question = hits.question_of(tx, listing.hit_id)
+        view = frames.view(tx, visit, listing.hit_id, question)
+    return visit.render("preview.html", listing=listing, kind=listing.kind, view=view)

@@ -1,0 +1,324 @@
+"""The marketplace's tables. `seq` orders rows for paging; `id` is what the protocol shows."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+
+from mturk_pipeline.database import CONSTRAINT_NAMES, UtcDateTime
+
+metadata = MetaData(naming_convention=CONSTRAINT_NAMES)
+
+
+def _seq() -> Column[int]:
+    # SQLite numbers rows by itself only in a column declared exactly INTEGER.
+    return Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _requester(**options: Any) -> Column[str]:
+    return _required("requester", ForeignKey("market_requesters.name"), **options)
+
+
+def _worker(**options: Any) -> Column[str]:
+    return _required("worker_id", ForeignKey("market_workers.id"), **options)
+
+
+def _qualification_type(**options: Any) -> Column[str]:
+    return _required("type_id", ForeignKey("market_qualification_types.id"), **options)
+
+
+SITE = Table(
+    "market_site",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    _required("secret", Text),
+    Column("consent", Text),
+    Column("public_url", Text),
+    _required("openings", BigInteger),  # how often a HIT has opened; `offers` relies on it
+    CheckConstraint("id = 1", name="one_row"),
+)
+
+REQUESTERS = Table(
+    "market_requesters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("fees", JSON),
+    _required("balance_cents", BigInteger, default=0),
+    _required("held_cents", BigInteger, default=0),
+    _required("reserved_cents", BigInteger, default=0),  # held, but not for a HIT
+    CheckConstraint("0 <= held_cents AND held_cents <= balance_cents", name="covered"),
+)
+
+KEYS = Table(
+    "market_keys",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _requester(),
+    _required("secret", Text),
+    _required("created_at", UtcDateTime),
+    _required("revoked", Boolean, default=False),
+)
+
+REQUEST_TOKENS = Table(
+    "market_request_tokens",
+    metadata,
+    _requester(primary_key=True),
+    Column("operation", Text, primary_key=True),
+    Column("token", Text, primary_key=True),
+    _required("subject", Text),
+    _required("used_at", UtcDateTime),
+)
+
+INVITATIONS = Table(
+    "market_invitations",
+    metadata,
+    Column("token", Text, primary_key=True),
+    _required("label", Text),
+    _required("created_at", UtcDateTime),
+    Column("expires_at", UtcDateTime),
+    Column("max_uses", Integer),
+    _required("uses", Integer, default=0),
+    _required("revoked", Boolean, default=False),
+)
+
+WORKERS = Table(
+    "market_workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("external_id", Text, unique=True),
+    Column("invitation", ForeignKey("market_invitations.token")),
+    _required("name", Text),
+    _required("contact", Text, default=""),
+    _required("joined_at", UtcDateTime),
+    Column("consent_digest", Text),
+    Column("consented_at", UtcDateTime),
+    Column("country", Text),
+    Column("subdivision", Text),
+    _required("adult", Boolean, default=False),
+    _required("master", Boolean, default=False),
+    _required("suspended", Boolean, default=False),
+    _required("sign_in_epoch", Integer, default=0),
+    Column("home", Text),  # the page that leads a recruited worker, who does not choose HITs
+)
+
+BLOCKS = Table(
+    "market_blocks",
+    metadata,
+    _seq(),
+    _requester(),
+    _worker(),
+    _required("reason", Text),
+    UniqueConstraint("worker_id", "requester"),
+    Index(None, "requester", "seq"),
+)
+
+MESSAGES = Table(
+    "market_messages",
+    metadata,
+    _seq(),
+    _requester(),
+    _worker(),
+    _required("subject", Text),
+    _required("body", Text),
+    _required("sent_at", UtcDateTime),
+    _required("seen", Boolean, default=False),
+    Index(None, "worker_id", "seq"),
+)
+
+QUALIFICATION_TYPES = Table(
+    "market_qualification_types",
+    metadata,
+    _seq(),
+    _required("id", Text, unique=True),
+    _requester(),
+    _required("name", Text),
+    _required("description", Text),
+    Column("keywords", Text),
+    _required("status", Text),
+    _required("created_at", UtcDateTime),
+    Column("retry_seconds", BigInteger),
+    Column("test", Text),
+    Column("answer_key", Text),
+    Column("test_seconds", BigInteger),
+    _required("auto_granted", Boolean, default=False, index=True),
+    _required("auto_value", Integer, default=1),
+    Index(
+        "uq_market_qualification_types_name",
+        "requester",
+        "name",
+        unique=True,
+        sqlite_where=text("status <> 'Deleted'"),
+        postgresql_where=text("status <> 'Deleted'"),
+    ),
+)
+
+QUALIFICATIONS = Table(
+    "market_qualifications",
+    metadata,
+    _seq(),
+    _qualification_type(),
+    _worker(),
+    _required("value", Integer),
+    _required("status", Text),
+    _required("granted_at", UtcDateTime),
+    UniqueConstraint("worker_id", "type_id"),
+    Index(None, "type_id", "seq"),
+)
+
+QUALIFICATION_REQUESTS = Table(
+    "market_qualification_requests",
+    metadata,
+    _seq(),
+    _required("id", Text, unique=True),
+    _requester(),
+    _qualification_type(),
+    _worker(),
+    _required("status", Text),
+    _required("requested_at", UtcDateTime),
+    Column("deadline", UtcDateTime),
+    Column("test", Text),
+    Column("answer_key", Text),
+    Column("answer", Text),
+    Column("reason", Text),
+    Index(None, "worker_id", "type_id", "seq"),
+    Index(None, "requester", "status", "seq"),
+)
+
+BATCHES = Table("market_batches", metadata, _seq(), _required("id", Text, unique=True))
+
+HIT_TYPES = Table(
+    "market_hit_types",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("group_id", Text, unique=True),
+    _requester(),
+    _required("title", Text),
+    _required("description", Text),
+    _required("keywords", Text),
+    _required("reward_cents", BigInteger),
+    _required("duration_seconds", Integer),
+    _required("auto_approval_seconds", Integer),
+    _required("requirements", JSON),
+)
+
+TYPE_REQUIREMENTS = Table(
+    "market_type_requirements",
+    metadata,
+    Column("qualification_type_id", Text, primary_key=True),
+    Column("hit_type_id", ForeignKey("market_hit_types.id"), primary_key=True),
+)
+
+LAYOUTS = Table(
+    "market_layouts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _requester(),
+    _required("template", Text),
+)
+
+HITS = Table(
+    "market_hits",
+    metadata,
+    _seq(),
+    _required("id", Text, unique=True),
+    _requester(),
+    _required("type_id", ForeignKey("market_hit_types.id")),
+    _required("batch_id", Text),
+    Column("layout_id", Text),
+    Column("annotation", Text),
+    _required("created_at", UtcDateTime),
+    _required("expires_at", UtcDateTime),
+    _required("expired", Boolean),
+    _required("status", Text),
+    _required("opening", BigInteger, index=True),
+    _required("max_assignments", Integer),
+    _required("pending", Integer),
+    _required("submitted", Integer),
+    _required("completed", Integer),
+    _required("cost_cents", BigInteger),  # of one assignment, fee included
+    CheckConstraint("pending + submitted + completed <= max_assignments", name="not_overfilled"),
+    Index(None, "status", "seq"),
+    Index(None, "batch_id", "status", "seq"),
+    Index(None, "type_id", "status", "seq"),
+    Index(None, "requester", "status", "seq"),
+    Index(None, "requester", "seq"),
+    Index(None, "expired", "expires_at"),
+)
+
+# Apart from the HIT, whose row is rewritten on every accept and submit.
+QUESTIONS = Table(
+    "market_questions",
+    metadata,
+    Column("hit_id", ForeignKey("market_hits.id"), primary_key=True),
+    _required("question", Text),
+)
+
+ASSIGNMENTS = Table(
+    "market_assignments",
+    metadata,
+    _seq(),
+    _required("id", Text, unique=True),
+    _required("hit_id", ForeignKey("market_hits.id")),
+    _worker(),
+    _required("status", Text),
+    _required("accepted_at", UtcDateTime),
+    _required("deadline", UtcDateTime),
+    Column("submitted_at", UtcDateTime),
+    Column("auto_approval_at", UtcDateTime),
+    Column("reviewed_at", UtcDateTime),
+    Column("due_at", UtcDateTime, index=True),  # when time alone next changes the status
+    Column("answer", Text),
+    Column("feedback", Text),
+    Index(None, "hit_id", "worker_id"),
+    Index(None, "worker_id", "status"),
+    Index(
+        "uq_market_assignments_one_each",
+        "hit_id",
+        "worker_id",
+        unique=True,
+        sqlite_where=text("status NOT IN ('Returned', 'Abandoned')"),
+        postgresql_where=text("status NOT IN ('Returned', 'Abandoned')"),
+    ),
+)
+
+LEDGER = Table(
+    "market_ledger",
+    metadata,
+    _seq(),
+    _required("at", UtcDateTime),
+    _required("kind", Text),
+    Column("requester", ForeignKey("market_requesters.name")),
+    Column("worker_id", ForeignKey("market_workers.id")),
+    Column("assignment_id", ForeignKey("market_assignments.id"), index=True),
+    _required("cents", BigInteger),
+    _required("fee_cents", BigInteger, default=0),
+    _required("note", Text, default=""),
+    Index(None, "worker_id", "kind"),
+    Index(None, "requester", "kind"),
+)
+
+MEDIA = Table(
+    "market_media",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("content_type", Text),
+    _required("content", LargeBinary),
+)

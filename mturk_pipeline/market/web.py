@@ -1,0 +1,65 @@
+"""What the requester API and the worker site share: settings, threads and limits."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import TypeVar, TypeVarTuple
+
+from starlette.requests import ClientDisconnect, Request
+
+from mturk_pipeline.market.limits import RateLimiter
+from mturk_pipeline.market.marketplace import Marketplace
+from mturk_pipeline.market.refusals import Refusal
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+
+class BodyTooLarge(Refusal):
+    def __init__(self, limit: int) -> None:
+        super().__init__("RequestTooLarge", f"A request may hold at most {limit:,} bytes.")
+
+
+class Throttled(Refusal):
+    def __init__(self) -> None:
+        super().__init__("Throttled", "Rate exceeded", type="ThrottlingException")
+
+
+@dataclass(frozen=True, slots=True)
+class Web:
+    market: Marketplace
+    public_url: str | None
+    frame_url: str | None
+    limiter: RateLimiter
+    threads: Executor
+
+    async def in_thread(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.threads, work, *arguments)
+
+    def throttle(self, client: str) -> None:
+        if not self.limiter.admits(client):
+            raise Throttled
+
+
+def web_of(request: Request) -> Web:
+    web: Web = request.app.state.web
+    return web
+
+
+def address_of(request: Request) -> str:
+    return f"address {request.client.host if request.client else ''}"
+
+
+async def read_body(request: Request) -> bytes:
+    """Stops reading at the limit, whatever length the request declares."""
+    limit = web_of(request).market.limits.body_bytes
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit:
+                raise BodyTooLarge(limit)
+    except ClientDisconnect as error:
+        raise Refusal("IncompleteBody", "The request ended early.") from error
+    return bytes(body)

@@ -1,0 +1,210 @@
+"""What a worker does with a HIT: accept it, then submit it or give it back."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlalchemy import bindparam, func, literal_column, select
+
+from mturk_pipeline.market import hit_types, hits, offers, qualifications, review, workers
+from mturk_pipeline.market.identifiers import new_id
+from mturk_pipeline.market.offers import EVERYWHERE, Scope
+from mturk_pipeline.market.questions import (
+    Fields,
+    QuestionForm,
+    answers_xml,
+    free_text_answers,
+    parse_question,
+    read_form,
+)
+from mturk_pipeline.market.refusals import NotFound, Refusal
+from mturk_pipeline.market.standing import Standing
+from mturk_pipeline.market.states import HANDED_IN, AssignmentStatus, HitStatus
+from mturk_pipeline.market.tables import ASSIGNMENTS, HITS, QUESTIONS
+from mturk_pipeline.market.transaction import Row, Transaction, locking, unindexed
+
+CANDIDATES = 8
+"""Enough that workers who accept at the same moment seldom wait for each other."""
+
+_HELD = (ASSIGNMENTS.c.worker_id == bindparam("worker")) & (
+    ASSIGNMENTS.c.status == AssignmentStatus.ACCEPTED
+)
+_COUNT_HELD = select(func.count()).where(_HELD)
+_WITH_HIT = select(
+    *ASSIGNMENTS.c[
+        "id", "hit_id", "worker_id", "status", "deadline", "auto_approval_at", "feedback"
+    ],
+    *HITS.c["type_id", "batch_id"],
+).join_from(ASSIGNMENTS, HITS)
+_IN_HAND = _WITH_HIT.where(_HELD).order_by(ASSIGNMENTS.c.deadline)
+_ASSIGNMENT = (
+    _WITH_HIT.add_columns(QUESTIONS.c.question)
+    .join(QUESTIONS, QUESTIONS.c.hit_id == HITS.c.id)
+    .where(ASSIGNMENTS.c.id == bindparam("id"))
+)
+_HIT = select(*HITS.c["id", "requester", "type_id", "status", *hits.COUNTERS])
+_LOCK_HIT = locking(_HIT.where(HITS.c.id == bindparam("id")))
+_LOCK_WITH_ASSIGNMENT = locking(
+    _HIT.add_columns(
+        *ASSIGNMENTS.c["worker_id", "deadline"], ASSIGNMENTS.c.status.label("assignment_status")
+    )
+    .join_from(ASSIGNMENTS, HITS)  # locked in this order
+    .where(ASSIGNMENTS.c.id == bindparam("id"))
+)
+_OLDEST_OPEN = (
+    _HIT.where(
+        HITS.c.id.in_(bindparam("ids")),
+        unindexed(HITS.c.status) == HitStatus.ASSIGNABLE,
+        unindexed(HITS.c.expires_at) > bindparam("now"),
+    )
+    .order_by(unindexed(HITS.c.seq))
+    .limit(literal_column("1"))
+)
+_LOCK_IF_FREE = locking(_OLDEST_OPEN, skip_locked=True)
+_LOCK_WHEN_FREE = locking(_OLDEST_OPEN)
+_UNTAKEN = select(HITS.c.id, HITS.c.type_id).where(HITS.c.id == bindparam("id"), offers.NOT_TAKEN)
+
+
+def accept(
+    tx: Transaction,
+    worker_id: str,
+    batch: str | None = None,
+    hit_id: str | None = None,
+    within: Scope = EVERYWHERE,
+) -> str | None:
+    """Take that HIT, or else the oldest on offer in that batch, or else in any other."""
+    standing = Standing(tx, workers.known(tx, worker_id, lock=True))
+    if standing.worker.suspended:
+        raise Refusal("WorkerSuspended", "Your account is suspended. Ask the site's operator.")
+    if standing.worker.home and within is EVERYWHERE:
+        raise Refusal("WorkerIsLed", "Your HITs are chosen for you, one at a time.")
+    if tx.scalar(_COUNT_HELD, worker=worker_id) >= tx.limits.held_hits:
+        raise Refusal(
+            "TooManyHITs",
+            f"You can hold {tx.limits.held_hits} HITs at once. Submit or return one of them first.",
+        )
+    hit = (
+        (hit_id and _lock_chosen(tx, standing, hit_id))
+        or (batch and _lock_oldest(tx, standing, Scope("batch_id", batch)))
+        or _lock_oldest(tx, standing, within)
+    )
+    return _assign(tx, standing, hit) if hit else None
+
+
+def assignment_of(tx: Transaction, worker_id: str, assignment_id: str) -> Row:
+    """The worker's own assignment, with its HIT's `type_id`, `batch_id` and `question`."""
+    assignment = _own(tx.first(_ASSIGNMENT, id=assignment_id), worker_id)
+    tx.memory.questions.keep(assignment.hit_id, assignment.question)
+    return assignment
+
+
+def in_hand(tx: Transaction, worker_id: str) -> Sequence[Row]:
+    return tx.all(_IN_HAND, worker=worker_id)
+
+
+def submit(tx: Transaction, worker_id: str, assignment_id: str, fields: Fields) -> dict[str, str]:
+    """Hand in the answer. For a QuestionForm, give instead what is wrong with it, by question."""
+    hit = _lock_held(tx, worker_id, assignment_id)
+    question = parse_question(hits.question_of(tx, hit.id))
+    if isinstance(question, QuestionForm):
+        filled = read_form(question, fields)
+        if filled.problems:
+            return dict(filled.problems)
+        answers = filled.answers
+    else:
+        answers = free_text_answers(fields)
+    delay = timedelta(seconds=hit_types.load(tx, hit.type_id).auto_approval_seconds)
+    hits.change(tx, hit, pending=hit.pending - 1, submitted=hit.submitted + 1)
+    tx.update(
+        ASSIGNMENTS,
+        assignment_id,
+        status=AssignmentStatus.SUBMITTED,
+        answer=answers_xml(answers),
+        submitted_at=tx.now,
+        auto_approval_at=tx.now + delay,
+        due_at=tx.now + delay,
+    )
+    if not delay:
+        review.auto_approve(tx, tx.get(ASSIGNMENTS, assignment_id))
+    return {}
+
+
+def give_back(tx: Transaction, worker_id: str, assignment_id: str) -> None:
+    _free(tx, _lock_held(tx, worker_id, assignment_id), assignment_id, AssignmentStatus.RETURNED)
+
+
+def release(tx: Transaction, assignment: Row, status: AssignmentStatus) -> None:
+    """Free the slot of a locked assignment that will not be submitted."""
+    _free(tx, tx.run(_LOCK_HIT, id=assignment.hit_id).one(), assignment.id, status)
+
+
+def _free(tx: Transaction, hit: Row, assignment_id: str, status: AssignmentStatus) -> None:
+    hits.change(tx, hit, pending=hit.pending - 1)
+    tx.update(ASSIGNMENTS, assignment_id, status=status, due_at=None)
+
+
+def _lock_chosen(tx: Transaction, standing: Standing, hit_id: str) -> Row | None:
+    chosen = tx.first(_UNTAKEN, id=hit_id, worker=standing.worker.id)
+    if chosen and standing.may_accept(hit_types.load(tx, chosen.type_id)):
+        return _lock_any(tx, [chosen])
+    return None
+
+
+def _lock_oldest(tx: Transaction, standing: Standing, scope: Scope) -> Row | None:
+    lost: set[str] = set()
+    while candidates := [
+        candidate
+        for candidate in offers.find(tx, standing, scope, CANDIDATES + len(lost))
+        if candidate.id not in lost
+    ]:
+        if hit := _lock_any(tx, candidates):
+            return hit
+        lost.update(candidate.id for candidate in candidates)
+    return None
+
+
+def _lock_any(tx: Transaction, candidates: Sequence[Row]) -> Row | None:
+    """Lock the first that still has a slot. Wait only if others are deciding on all of them."""
+    allowed_type = {candidate.id: candidate.type_id for candidate in candidates}
+    for query in (_LOCK_IF_FREE, _LOCK_WHEN_FREE):
+        while hit := tx.first(query, ids=list(allowed_type), now=tx.now):
+            if hit.type_id == allowed_type.pop(hit.id):
+                return hit
+    return None
+
+
+def _assign(tx: Transaction, standing: Standing, hit: Row) -> str:
+    kind = hit_types.load(tx, hit.type_id)
+    for type_id, value in standing.automatic_grants(kind).items():
+        qualifications.grant(tx, type_id, standing.worker.id, value)
+    hits.change(tx, hit, pending=hit.pending + 1)
+    assignment_id = new_id()
+    deadline = tx.now + timedelta(seconds=kind.duration_seconds)
+    tx.insert(
+        ASSIGNMENTS,
+        id=assignment_id,
+        hit_id=hit.id,
+        worker_id=standing.worker.id,
+        status=AssignmentStatus.ACCEPTED,
+        accepted_at=tx.now,
+        deadline=deadline,
+        due_at=deadline,
+    )
+    return assignment_id
+
+
+def _lock_held(tx: Transaction, worker_id: str, assignment_id: str) -> Row:
+    """Lock an assignment that the worker still holds, and its HIT. Gives the HIT."""
+    hit = _own(tx.first(_LOCK_WITH_ASSIGNMENT, id=assignment_id), worker_id)
+    if hit.assignment_status in HANDED_IN:
+        raise Refusal("AlreadySubmitted", "You have already submitted this HIT.")
+    if hit.assignment_status == AssignmentStatus.RETURNED:
+        raise Refusal("AlreadyReturned", "You have returned this HIT.")
+    if hit.assignment_status == AssignmentStatus.ABANDONED or hit.deadline <= tx.now:
+        raise Refusal("TimeIsUp", "The time for this HIT ran out, so it went back to the others.")
+    return hit
+
+
+def _own(assignment: Row | None, worker_id: str) -> Row:
+    if assignment is None or assignment.worker_id != worker_id:
+        raise NotFound("AssignmentDoesNotExist", "You have no such assignment.")
+    return assignment

@@ -1,0 +1,29 @@
+import pytest
+
+from mturk_pipeline.market.questions import (
+    QuestionError,
+    fill_layout,
+    layout_parameters,
+    parse_question,
+)
+
+
+def test_values_go_in_once_and_as_written():
+    template = "<!DOCTYPE html><form>${a} ${b} ${a}</form>"
+    assert layout_parameters(template) == {"a", "b"}
+    question = parse_question(fill_layout(template, {"a": "${b}", "b": r"<i>]]>\1"}))
+    assert question.html == r"<!DOCTYPE html><form>${b} <i>]]>\1 ${b}</form>"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "reason"),
+    [
+        ({}, "lacks a value for: a"),
+        ({"a": "", "b": ""}, "no placeholder for: b"),
+        ({"a": "x" * 40_000}, "over 65,535 bytes"),
+        ({"a": "\x00"}, "not well-formed"),
+    ],
+)
+def test_values_must_fit_the_layout(parameters, reason):
+    with pytest.raises(QuestionError, match=reason):
+        fill_layout("${a}${a}", parameters)

@@ -1,0 +1,189 @@
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.market.parties import FORM, KEY, World, external_question, html_question, need
+
+expect.set_options(timeout=30_000)
+
+TASK = """<html lang="en"><title>Task</title><main><h1>Normal?</h1>
+<form method="post" action="https://www.mturk.com/mturk/externalSubmit" id="mturk_form">
+<input type="hidden" name="assignmentId" id="assignmentId">
+<label>Label <input name="label"></label> <input type="submit" id="submitButton"></form></main>
+<script src="https://s3.amazonaws.com/mturk-public/externalHIT_v1.js"></script>
+<script>turkSetAssignmentID()</script>"""
+PROBE = """async () => {
+  const attempt = async (read) => { try { return await read(); } catch { return "refused"; } };
+  return {
+    cookie: await attempt(() => document.cookie),
+    parent: await attempt(() => parent === self ? "refused" : parent.document.title),
+    page: await attempt(async () => {
+      const reply = await fetch("%s/account", { credentials: "include" });
+      return await reply.text();
+    }),
+  };
+}"""
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(page):
+    page.context.route(
+        re.compile(r"^https?://(?!127\.0\.0\.1:|[a-z.]*localhost:)"), lambda route: route.abort()
+    )
+
+
+def join(page, world):
+    page.goto(world.server.invitation_link())
+    page.get_by_label("I have read this").check()
+    page.get_by_role("button", name="Join").click()
+
+
+def start_work(page, world):
+    join(page, world)
+    page.get_by_role("button", name="Accept").first.click()
+    page.wait_for_url("**/assignments/*")
+    return loaded_frame(page)
+
+
+def loaded_frame(page):
+    frame = page.locator("#hit").element_handle().content_frame()
+    frame.wait_for_url(re.compile("assignmentId="))
+    return frame
+
+
+def answers(world, hit_id):
+    return [
+        each["Answer"] for each in world.call("ListAssignmentsForHIT", HITId=hit_id)["Assignments"]
+    ]
+
+
+def test_old_templates_are_done_one_after_another_by_keyboard_alone(world, page):
+    published = [world.publish(Question=html_question(TASK)) for _ in range(2)]
+    start_work(page, world)
+    expect(page.get_by_role("timer")).to_have_text(re.compile(r"(10:00|9:\d\d) left"))
+    for text in ("AT&T 😀", "second"):
+        page.wait_for_function("() => document.activeElement.id === 'hit'")
+        address = page.url
+        page.keyboard.press("Tab")
+        page.keyboard.type(text)
+        page.keyboard.press("Enter")
+        page.wait_for_url(lambda url, address=address: url != address)
+    expect(page.locator("#notice")).to_contain_text("was submitted")
+    assert "AT&amp;T &#128512;" in answers(world, published[0])[0]
+    assert "second" in answers(world, published[1])[0]
+
+
+def test_a_hits_html_reads_nothing_of_the_site_but_has_storage_and_images(world, page, tmp_path):
+    Image.new("RGB", (8, 4)).save(tmp_path / "scan.png")
+    image = world.server.add_media(tmp_path / "scan.png")
+    world.publish(Question=html_question(f'<img src="{image}">'))
+    frame = start_work(page, world)
+    nothing = {"cookie": "", "parent": "refused", "page": "refused"}
+    assert frame.evaluate(PROBE % world.server.url) == nothing
+    assert frame.evaluate("document.images[0].naturalWidth") == 8
+    assert frame.evaluate("localStorage.setItem('a', 1), localStorage.getItem('a')") == "1"
+    assert frame.evaluate("document.compatMode") == "CSS1Compat"
+    page.goto(frame.url)
+    assert page.evaluate(PROBE % world.server.url) == nothing
+
+
+def test_on_the_frame_host_storage_lasts_and_the_site_stays_out_of_reach(tmp_path, page):
+    with World(f"sqlite:///{tmp_path}/m.db") as world:
+        port = urlsplit(world.server.url).port
+    site, frames = (f"http://{name}.lab.localhost:{port}" for name in ("hits", "frames"))
+    with World(world.database_url, port=port, public_url=site, frame_url=frames) as world:
+        hit_id = world.publish(Question=html_question(TASK))
+        frame = start_work(page, world)
+        frame.evaluate("localStorage.setItem('a', 'kept')")
+        page.reload()
+        frame = loaded_frame(page)
+        assert frame.evaluate("localStorage.getItem('a')") == "kept"
+        assert set(frame.evaluate(PROBE % site).values()) == {"", "refused"}
+        invitation = urlsplit(world.server.invitation_link()).path
+        assert frame.evaluate(f"fetch('{invitation}').then((reply) => reply.status)") == 404
+        frame.click("#submitButton")
+        page.wait_for_url("**/?notice=finished")
+        assert answers(world, hit_id)
+
+
+@pytest.fixture
+def requesters_site():
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(
+                b"""<form method="post"><input name="assignmentId"><button>Send</button></form>
+                <script>const query = new URLSearchParams(location.search);
+                const form = document.forms[0];
+                form.action = query.get("turkSubmitTo") + "/mturk/externalSubmit?word=stapes";
+                form.assignmentId.value = query.get("assignmentId");</script>"""
+            )
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server.server_port
+        server.shutdown()
+
+
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1"], ids=["cross-site", "same-site"])
+def test_an_external_question_keeps_its_own_origin_and_submits(world, page, requesters_site, host):
+    hit_id = world.publish(Question=external_question(f"http://{host}:{requesters_site}/"))
+    frame = start_work(page, world)
+    assert frame.evaluate("origin") == f"http://{host}:{requesters_site}"
+    page.get_by_label("Go straight to the next HIT").uncheck()
+    frame.click("button")
+    expect(page.locator("#outcome")).to_have_text("Submitted. Thank you!")
+    assert "stapes" in answers(world, hit_id)[0]
+
+
+def test_a_preview_cannot_be_submitted(world, page):
+    hit_id = world.publish(Question=html_question(TASK))
+    join(page, world)
+    page.get_by_role("link", name="Preview").click()
+    expect(page.frame_locator("#hit").locator("#submitButton")).to_be_disabled()
+    assert world.hit(hit_id)["NumberOfAssignmentsAvailable"] == 1
+
+
+def test_every_page_fits_a_phone_and_has_no_serious_accessibility_finding(world, page):
+    def check():
+        found = Axe().run(page, options={"resultTypes": ["violations"], "iframes": False})
+        serious = [
+            (each["id"], each["nodes"][0]["html"])
+            for each in found.response["violations"]
+            if each["impact"] in ("serious", "critical")
+        ]
+        assert serious == [], page.url
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
+
+    def follow(name, role="link"):
+        page.get_by_role(role, name=name).first.click()
+        page.wait_for_load_state()
+        check()
+
+    type_id = world.qualification(Test=FORM, AnswerKey=KEY, TestDurationInSeconds=600)
+    world.publish(Question=FORM, Title="W" * 128, QualificationRequirements=[need(type_id)])
+    world.publish(Question=html_question(TASK))
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(world.server.invitation_link())
+    check()
+    join(page, world)
+    check()
+    follow("Take the test")
+    follow("Start the test", "button")
+    page.get_by_label("Blue").check()
+    page.get_by_role("button", name="Hand in").click()
+    page.get_by_role("link", name="Go to the HITs").click()
+    follow("Preview")
+    follow("Accept this HIT", "button")
+    page.get_by_label("Blue").check()
+    follow("Submit", "button")
+    for name in ("Qualifications", "Earnings", "Messages", "Account"):
+        follow(name)
