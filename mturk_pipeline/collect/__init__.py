@@ -1,0 +1,1 @@
+"""Publish, poll, review and pay, and the daemon that runs those steps."""

@@ -1,0 +1,69 @@
+"""Bonuses for accuracy: awarded with the answer that earns them, and paid exactly once."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from mturk_pipeline.campaign.settings import BonusSettings, Campaign
+from mturk_pipeline.collect.budget import Budget
+from mturk_pipeline.collect.job import Job
+from mturk_pipeline.money import to_cents
+from mturk_pipeline.mturk.failures import OutOfFunds, Refused
+from mturk_pipeline.store import payments, votes
+from mturk_pipeline.store.books import Books
+from mturk_pipeline.store.tables import UNREVIEWED, AssignmentRow, BonusRow, WorkerRow
+
+
+def good_runs(marks: Sequence[bool], rewarded: int, bonus: BonusSettings) -> Iterator[int]:
+    """Where each good enough run of controls ends, after the first `rewarded` marks."""
+    for end in range(rewarded + bonus.controls, len(marks) + 1, bonus.controls):
+        if sum(marks[end - bonus.controls : end]) / bonus.controls >= bonus.accuracy:
+            yield end
+
+
+def award(books: Books, campaign: Campaign, latest: Mapping[WorkerRow, AssignmentRow]) -> None:
+    """A bonus has to name an assignment, so it goes on the worker's latest."""
+    bonus = campaign.workers.bonus
+    if not bonus:
+        return
+    budget, amount = Budget.of(books, campaign), to_cents(bonus.amount)
+    cost = campaign.fee_schedule.with_fee(amount)
+    for worker, assignment in latest.items():
+        rewarded = payments.last_rewarded_control(books, worker.id)
+        for through in good_runs(votes.marks_of(books, worker.id), rewarded, bonus):
+            if budget.spend(cost):
+                row = BonusRow(
+                    campaign_id=books.campaign.id,
+                    worker_id=worker.id,
+                    assignment_id=assignment.id,
+                    through=through,
+                    amount_cents=amount,
+                    cost_cents=cost,
+                )
+                books.session.add(row)
+
+
+def pay(job: Job) -> None:
+    with job.store.reading() as books:
+        tag, unpaid = books.campaign.tag, payments.unpaid_bonuses(books)
+
+    def send(bonus: BonusRow) -> None:
+        # The reference makes the reason unique, and so tells this bonus from others in the list.
+        reference = f"{tag}-{bonus.worker_id}-{bonus.through}"
+        job.marketplace.pay_bonus(
+            bonus.worker.name,
+            bonus.assignment.mturk_id,
+            bonus.amount_cents,
+            reason=f"Thank you for your accurate work. (Reference {reference})",
+            token=f"bonus-{reference}",
+        )
+
+    due = [each for each in unpaid if not each.problem and each.assignment.review not in UNREVIEWED]
+    outcomes = {bonus.id: each for bonus, each in job.each("pay bonuses", send, due).items()}
+    if not outcomes:
+        return
+    with job.store.writing() as books:
+        for bonus in payments.unpaid_bonuses(books):
+            outcome = outcomes.get(bonus.id, bonus)
+            if outcome is None:
+                bonus.paid_at = job.clock()
+            elif isinstance(outcome, Refused) and not isinstance(outcome, OutOfFunds):
+                bonus.problem = str(outcome)

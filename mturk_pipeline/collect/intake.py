@@ -1,0 +1,197 @@
+"""Take a campaign's files into the database, at first and after each edit."""
+
+import dataclasses
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import insert
+
+from mturk_pipeline.campaign.hosting import require_image_urls
+from mturk_pipeline.campaign.inputs import read_inputs
+from mturk_pipeline.campaign.records import Inputs, Item, State
+from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.campaign.tables import split_sheet
+from mturk_pipeline.collect import standing
+from mturk_pipeline.collect.budget import Budget
+from mturk_pipeline.collect.policies.registry import policies_for
+from mturk_pipeline.errors import InputError
+from mturk_pipeline.store import hits, items, payments, votes
+from mturk_pipeline.store.books import Books, Store, batches
+from mturk_pipeline.store.tables import HitState, ItemRow
+
+_SHOWN_TO_WORKERS = ("text", "context", "component", "images", "twin_of")
+_START_AFRESH = "Undo the change. To start afresh, also 'stop' the campaign, then change 'name'."
+
+
+def take_in(store: Store, campaign: Campaign) -> None:
+    """Bring the database in line with the files, wholly or not at all."""
+    digest = _digest(campaign)
+    with store.reading() as books:
+        if digest == books.campaign.digest:
+            return
+        # First, because under other labels or another type every control would be a mistake too.
+        check_meaning(books, campaign)
+    inputs, policies = read_inputs(campaign), policies_for(campaign)
+    require_image_urls(campaign, inputs)
+    with store.writing() as books:
+        check_meaning(books, campaign)
+        _merge(books, campaign, inputs)
+        row = books.campaign
+        row.meaning, row.digest = _meaning(campaign), digest
+        held_controls = [inputs.held[each.id] for each in inputs.controls if each.id in inputs.held]
+        row.notes = [*inputs.notes, *held_controls]
+        row.expert_votes = [dataclasses.asdict(vote) for vote in inputs.expert_votes]
+        row.out_of_budget = False
+        for bonus in payments.unpaid_bonuses(books):
+            bonus.problem = None
+        follow(books, campaign, policies)
+
+
+def try_out(store: Store, campaign: Campaign, inputs: Inputs) -> None:
+    """Refuse what `take_in` would refuse for the sake of stored votes, and keep nothing."""
+    with store.writing() as books:
+        check_meaning(books, campaign)
+        _merge(books, campaign, inputs)
+        books.session.rollback()
+
+
+def follow(books: Books, campaign: Campaign, policies: standing.Policies) -> None:
+    """Bring the derived states and the open HITs in line with these settings."""
+    standing.rebuild(books, policies)
+    _withdraw_beyond_budget(books, campaign)
+
+
+def check_meaning(books: Books, campaign: Campaign) -> None:
+    """Refuse settings under which stored votes or published HITs would mean something else."""
+    before, now = books.campaign.meaning, _meaning(campaign)
+    changed = [key for key in now if before.get(key, now[key]) != now[key]]
+    if not changed:
+        return
+    if not hits.count(books, *(state for state in HitState if state != HitState.REFUSED)):
+        changed = [key for key in changed if key != "marketplace" and votes.any_stored(books)]
+    if changed:
+        raise InputError(
+            [
+                f"{campaign.file}: '{key}' was {before[key]} and is now {now[key]}, so the votes "
+                f"and HITs already stored would mean something else. {_START_AFRESH}"
+                for key in changed
+            ]
+        )
+
+
+def _meaning(campaign: Campaign) -> dict[str, Any]:
+    task, kinds = campaign.task, sorted(each.type for each in campaign.tasks)
+    # An endpoint may move. Whether it is still the same marketplace is checked by asking it.
+    marketplace = "an endpoint URL" if "://" in campaign.marketplace else campaign.marketplace
+    meaning: dict[str, Any] = {"task.type": ", ".join(kinds), "marketplace": marketplace}
+    if "classify" in kinds:
+        meaning["task.labels"] = list(task.labels) if len(kinds) > 1 else sorted(task.labels)
+    if "score" in kinds:
+        meaning["task.scale"] = f"{task.scale.min:g} to {task.scale.max:g}"
+    return meaning
+
+
+def _digest(campaign: Campaign) -> str:
+    # Without the paths, so that moving the folder is no edit.
+    settings = campaign.model_dump_json(exclude={"file", "items", "controls", "database"})
+    digest = hashlib.sha256(settings.encode())
+    for path in filter(None, (campaign.items, campaign.controls)):
+        digest.update(_contents_digest(split_sheet(path)[0]))
+    return digest.hexdigest()
+
+
+def _contents_digest(path: Path) -> bytes:
+    try:
+        if path.is_dir():
+            return repr(sorted(str(each.relative_to(path)) for each in path.rglob("*"))).encode()
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError:
+        return b"unreadable"  # `read_inputs` has the words for it
+
+
+def _merge(books: Books, campaign: Campaign, inputs: Inputs) -> None:
+    listed = {item.id: (n, item) for n, item in enumerate([*inputs.items, *inputs.controls])}
+    unstored: dict[str, set[str]] = {task.type: set(listed) for task in campaign.tasks}
+    problems: list[str] = []
+    kept_an_item = retired_an_item = False
+    for rows in items.in_batches(books):
+        for row in rows:
+            if row.task in unstored and row.name in listed:
+                unstored[row.task].remove(row.name)
+                kept_an_item |= not row.truth
+                values = _values(campaign, inputs, *listed[row.name])
+                problems += _rewordings(books, campaign, row, values)
+                for column, value in values.items():
+                    setattr(row, column, value)
+            elif _in_use(books, row):
+                retired_an_item |= not row.truth and not row.retired
+                row.retired, row.state, row.wanted = True, None, 0
+            else:
+                books.session.delete(row)
+    if retired_an_item and not kept_an_item:
+        problems.append(f"{campaign.items}: none of the earlier items is left. {_START_AFRESH}")
+    if problems:
+        raise InputError(list(dict.fromkeys(problems)))
+    for task, names in unstored.items():
+        for batch in batches(entry for name, entry in listed.items() if name in names):
+            owner = {"campaign_id": books.campaign.id, "task": task}
+            new = [owner | _values(campaign, inputs, *entry) for entry in batch]
+            books.session.execute(insert(ItemRow).execution_options(render_nulls=True), new)
+
+
+def _values(campaign: Campaign, inputs: Inputs, position: int, item: Item) -> dict[str, Any]:
+    # Shuffled, because files are often sorted by document or by class.
+    shuffled = hashlib.sha256(f"{campaign.seed} {item.id}".encode()).digest()
+    return {
+        "name": item.id,
+        "position": position,
+        "turn": int.from_bytes(shuffled[:4], signed=True),
+        "text": item.text,
+        "context": item.context,
+        "component": item.component,
+        "document": item.document,
+        "images": list(item.images),
+        "columns": dict(item.columns),
+        "twin_of": item.twin_of,
+        "truth": [] if item.truth is None else [item.truth],
+        "hold": inputs.held.get(item.id),
+        "state": State.WAITING if item.truth is None else None,
+        "wanted": 0,
+        "retired": False,
+        # An edit may be the cure for either, so both get another try.
+        "refusals": 0,
+        "given_up": False,
+    }
+
+
+def _rewordings(
+    books: Books, campaign: Campaign, row: ItemRow, values: dict[str, Any]
+) -> Iterator[str]:
+    changed = [column for column in _SHOWN_TO_WORKERS if getattr(row, column) != values[column]]
+    if changed and (hits.live_by_item(books, [row.id]) or votes.any_stored(books, [row.id])):
+        file = campaign.controls if values["truth"] else campaign.items
+        yield (
+            f"{file}: the {changed[0]} of '{row.name}' has changed since it was put before "
+            "workers, so its votes would be about something else. Restore it, or give the new "
+            "version a new id."
+        )
+
+
+def _in_use(books: Books, row: ItemRow) -> bool:
+    return bool(row.shown or row.decision or row.audit) or votes.any_stored(books, [row.id])
+
+
+def _withdraw_beyond_budget(books: Books, campaign: Campaign) -> None:
+    """After the budget was lowered, take back the newest HITs until the rest fit."""
+    excess = -Budget.of(books, campaign).left_cents
+    if excess <= 0:
+        return
+    leaving = hits.in_state(books, HitState.PLANNED, HitState.WITHDRAWING, HitState.WITHDRAWN)
+    excess -= sum(hit.reserved_cents for hit in leaving)
+    for hit in reversed(hits.in_state(books, HitState.OPEN, HitState.EXTENDING)):
+        if excess > 0:
+            hit.state = HitState.WITHDRAWING
+            excess -= hit.reserved_cents

@@ -1,0 +1,1 @@
+"""Policies decide which votes to buy next."""

@@ -1,0 +1,96 @@
+"""Where a campaign stands, from the database alone."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from mturk_pipeline.campaign.records import State
+from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.clock import utc_now
+from mturk_pipeline.store import hits, items, payments, workers
+from mturk_pipeline.store.books import Books
+from mturk_pipeline.store.tables import LIVE, HitState
+
+LONGEST_POLL = timedelta(minutes=2)
+LATEST_WORKERS = 10
+
+
+class Outcome(StrEnum):
+    UNFINISHED = "unfinished"
+    # Every item is settled or disputed, and everyone is paid.
+    DONE = "done"
+    STOPPED = "stopped"
+    OUT_OF_BUDGET = "out of budget"
+    OUT_OF_FUNDS = "out of funds"
+    # All that is left are items that may not be published.
+    HELD = "held"
+
+
+EXPLANATIONS = {
+    Outcome.DONE: "Every item is settled or disputed. 'export' gives the training set.",
+    Outcome.STOPPED: "Stopped: no HIT is open and all work is paid for. 'run' resumes it.",
+    Outcome.OUT_OF_BUDGET: "The budget cannot cover another HIT. Raise 'budget' to go on.",
+    Outcome.OUT_OF_FUNDS: (
+        "The account at the marketplace is out of funds. Add some to go on, or with Prolific "
+        "raise 'budget'."
+    ),
+    Outcome.HELD: (
+        "Only held items are left, each with a note in 'status'. 'export' gives the rest."
+    ),
+}
+
+
+def outcome_of(books: Books) -> Outcome:
+    campaign = books.campaign
+    live, unsettled = hits.count(books, *LIVE), items.any_in_state(books, State.WAITING)
+    if live:
+        return Outcome.UNFINISHED
+    owed = payments.unreviewed(books) or any(
+        not bonus.problem for bonus in payments.unpaid_bonuses(books)
+    )
+    if campaign.out_of_funds and (owed or unsettled):
+        return Outcome.OUT_OF_FUNDS
+    if owed:
+        return Outcome.UNFINISHED
+    if campaign.stopping:
+        return Outcome.STOPPED
+    if unsettled:
+        return Outcome.OUT_OF_BUDGET if campaign.out_of_budget else Outcome.UNFINISHED
+    return Outcome.HELD if items.any_in_state(books, State.HELD) else Outcome.DONE
+
+
+def is_overdue(campaign: Campaign, polled_at: datetime) -> bool:
+    """Whether a daemon would have finished another poll by now."""
+    return utc_now() - polled_at > LONGEST_POLL + timedelta(seconds=2 * campaign.poll_seconds)
+
+
+def small_crowd_note(books: Books) -> str | None:
+    """Said when every open HIT waits for someone who has not come yet."""
+    everyone = workers.on_the_marketplace(books)
+    crowd = {worker.id for worker in everyone if not worker.excluded}
+    if not everyone or not hits.count(books, HitState.OPEN):
+        return None
+    # In a comparison a worker may take only the HITs of their own paradigm.
+    for paradigm in {worker.paradigm for worker in everyone}:
+        group = {worker.id for worker in everyone if worker.paradigm == paradigm}
+        if hits.any_open_to(books, group & crowd, paradigm):
+            return None
+    return (
+        f"Every open HIT needs a new worker: the {len(crowd)} who may work have each answered "
+        "its items, and nobody may vote twice. Invite more people, or lower 'policy.max_votes' "
+        "(and 'policy.min_votes') to the size of the crowd, which marks unsettled items disputed."
+    )
+
+
+def idle_workers_note(books: Books) -> str | None:
+    """Said when some have nothing left to do. The others may have left for good."""
+    latest = [worker for worker in workers.latest(books, LATEST_WORKERS) if not worker.excluded]
+    if not hits.count(books, HitState.OPEN):
+        return None
+    idle = sum(not hits.any_open_to(books, [worker.id], worker.paradigm) for worker in latest)
+    if not idle:
+        return None
+    return (
+        f"No open HIT is left for {idle} of the latest {len(latest)} workers, as nobody may vote "
+        "twice. If no others come, invite more people or lower 'policy.max_votes'. While items "
+        "are waiting, a higher 'hit.max_open' also gives them more to do."
+    )

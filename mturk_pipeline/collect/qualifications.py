@@ -1,0 +1,160 @@
+"""Steer who gets a HIT. Qualifications are the only means that the protocol has."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from enum import StrEnum
+from itertools import islice
+
+import numpy as np
+
+from mturk_pipeline.campaign.records import State
+from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.collect.job import Job
+from mturk_pipeline.mturk.failures import Unanswered
+from mturk_pipeline.mturk.records import NewQualification
+from mturk_pipeline.mturk.requirements import (
+    APPROVAL_RATE,
+    LOCALE,
+    MAX_REQUIREMENTS,
+    Requirement,
+    none_of,
+)
+from mturk_pipeline.store import items, workers
+from mturk_pipeline.store.tables import HitRow, WorkerRow
+from mturk_pipeline.tasks.tutorial import PASSED, tutorial_test
+
+PARADIGM_VALUES = {"classify": 1, "score": 2, "rank": 3}
+TUTORIAL = "tutorial-"
+
+
+class Purpose(StrEnum):
+    """Stands for a qualification in stored requirements, until it is needed and made."""
+
+    EXCLUDED = "excluded"
+    NUMBER = "number"
+    PROVEN = "proven"
+    PARADIGM = "paradigm"
+
+
+# Workers can see these, so none says anything about the quality of their work.
+_WORDING = {
+    Purpose.EXCLUDED: ("Finished", "Held by workers whose part in this study is complete."),
+    Purpose.NUMBER: ("Participant", "Keeps you from being shown the same item twice."),
+    Purpose.PROVEN: ("Regular", "Opens further HITs to experienced workers in this study."),
+    Purpose.PARADIGM: ("Group", "Request this to be given one version of the task at random."),
+}
+
+
+def requirements(
+    campaign: Campaign, task: str, *, proven_only: bool, kept_out: Collection[int]
+) -> list[Requirement]:
+    """A HIT's requirements. Workers to keep out beyond the protocol's limit are let in."""
+    settings = campaign.workers
+    found = [Requirement(Purpose.EXCLUDED, "DoesNotExist")]
+    found += [Requirement(own.id, own.comparator, own.values) for own in settings.qualifications]
+    if settings.approval_rate is not None:
+        found.append(Requirement(APPROVAL_RATE, "GreaterThanOrEqualTo", [settings.approval_rate]))
+    if settings.locales:
+        found.append(Requirement(LOCALE, "In", locales=settings.locales))
+    if campaign.task.type == "compare":
+        found.append(Requirement(Purpose.PARADIGM, "EqualTo", [PARADIGM_VALUES[task]]))
+    if campaign.task.tutorial:
+        found.append(Requirement(TUTORIAL + task, "EqualTo", [PASSED]))
+    if proven_only:
+        found.append(Requirement(Purpose.PROVEN, "Exists"))
+    return found + list(
+        islice(none_of(Purpose.NUMBER, sorted(kept_out)), MAX_REQUIREMENTS - len(found))
+    )
+
+
+def are_current(campaign: Campaign, hit: HitRow) -> bool:
+    """Whether the HIT asks of workers what a new one would, earlier voters aside."""
+    stored = (Requirement(**each) for each in hit.requirements)
+    before = [each.to_request() for each in stored if each.qualification != Purpose.NUMBER]
+    now = requirements(campaign, hit.task, proven_only=hit.proven_only, kept_out=())
+    return before == [each.to_request() for each in now]
+
+
+def ensure(job: Job, names: Iterable[str]) -> dict[str, str]:
+    """Make our qualifications among these that do not exist yet. Returns all ids by purpose."""
+    with job.store.reading() as books:
+        ids, tag = books.campaign.qualifications, books.campaign.tag
+    # The marketplace's own ids have no lower-case letters.
+    for purpose in sorted({name for name in names if name.islower()} - ids.keys()):
+        made = job.marketplace.create_qualification(_describe(job, purpose, tag))
+        with job.store.writing() as books:
+            ids = books.campaign.qualifications = {**books.campaign.qualifications, purpose: made}
+            for worker in workers.on_the_marketplace(books):
+                worker.outdate()
+    return ids
+
+
+def update_workers(job: Job) -> bool:
+    """Send the qualifications of workers whose standing has changed. Returns whether all went."""
+    with job.store.reading() as books:
+        ids, stale = books.campaign.qualifications, workers.out_of_date(books)
+
+    def send(worker: WorkerRow) -> None:
+        for purpose, value in _values(worker).items():
+            # A newcomer has nothing that could be taken away.
+            if purpose in ids and (value is not None or worker.revision > 1):
+                job.marketplace.set_qualification(ids[purpose], worker.name, value)
+
+    outcomes = job.each("update workers", send, stale)
+    sent = {w.id: w.revision for w, each in outcomes.items() if not isinstance(each, Unanswered)}
+    if sent:
+        with job.store.writing() as books:
+            for worker in workers.out_of_date(books):
+                worker.sent_revision = sent.get(worker.id, worker.sent_revision)
+    return len(sent) == len(stale)
+
+
+def assign_paradigms(job: Job) -> None:
+    """Draw a paradigm for each worker who asks. It is stored first, so they keep it for good."""
+    if job.campaign.task.type != "compare":
+        return
+    qualification = ensure(job, [Purpose.PARADIGM])[Purpose.PARADIGM]
+    requests = job.marketplace.qualification_requests(qualification)
+    if not requests:
+        return
+    with job.store.writing() as books:
+        crowd = workers.enrol(books, requests.values())
+        sizes = Counter(worker.paradigm for worker in workers.all_workers(books))
+        unfinished = [
+            task
+            for task in job.policies
+            if any(items.in_state(books, each, task, 1) for each in (State.WAITING, State.POSTED))
+        ] or list(job.policies)
+        for worker in crowd.values():
+            if not worker.paradigm:
+                # At random among the smallest groups, which keeps them level.
+                rng = np.random.default_rng([job.campaign.seed, worker.id])
+                worker.paradigm = min(unfinished, key=lambda task: (sizes[task], rng.random()))
+                worker.revision = worker.revision or 1
+                sizes[worker.paradigm] += 1
+    values = {each: PARADIGM_VALUES[crowd[name].paradigm or ""] for each, name in requests.items()}
+    job.each("admit workers", lambda r: job.marketplace.grant_request(r, values[r]), list(values))
+
+
+def _values(worker: WorkerRow) -> dict[str, int | None]:
+    return {
+        Purpose.EXCLUDED: 1 if worker.excluded else None,
+        Purpose.NUMBER: worker.id,
+        Purpose.PROVEN: 1 if worker.proven else None,
+    }
+
+
+def _describe(job: Job, purpose: str, tag: str) -> NewQualification:
+    # The name never changes, so a repeat after a crash finds the first one.
+    if purpose.startswith(TUTORIAL):
+        task = job.policies[purpose.removeprefix(TUTORIAL)].task
+        tutorial = tutorial_test(task, job.image_url)
+        return NewQualification(
+            name=f"Tutorial, {task.settings.type} ({tag})",
+            description=f"A few examples to read before you begin: {task.settings.title}",
+            test=(tutorial.question_form, tutorial.answer_key),
+        )
+    name, description = _WORDING[Purpose(purpose)]
+    # A worker without a number would fail "not in", so newcomers get 0 for the asking.
+    granted = 0 if purpose == Purpose.NUMBER else None
+    return NewQualification(name=f"{name} ({tag})", description=description, granted_value=granted)
