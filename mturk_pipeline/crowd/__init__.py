@@ -1,0 +1,1 @@
+"""Simulated and replayed workers, who use the worker site over HTTP."""
