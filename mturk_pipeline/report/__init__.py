@@ -1,0 +1,1 @@
+"""The quality report: its figures, plots and page."""

@@ -1,0 +1,153 @@
+"""The plain answers that the report opens with, drawn from its sections' figures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mturk_pipeline.campaign.prolific import WITHOUT_PROLIFICS_CHARGES
+from mturk_pipeline.campaign.records import Confidence
+from mturk_pipeline.campaign.spelling import count_of
+from mturk_pipeline.money import COINS, in_currency
+from mturk_pipeline.report.blocks import decimal, interval, percent
+from mturk_pipeline.report.findings import Chapter, Finding
+from mturk_pipeline.report.sections import agreement, correlation, learning_curve, thresholds
+from mturk_pipeline.report.sections.confidence import Confidences
+from mturk_pipeline.report.sections.cost import Cost
+from mturk_pipeline.report.sections.labels import Labels
+
+UNKNOWN = "Not known"
+# Gains in accuracy from doubling the training set that are clearly, and just, worth having.
+CLEAR_GAIN, SOME_GAIN = 0.02, 0.005
+# Votes on controls below which a level's accuracy says too little to advise on.
+FEWEST_VOTES = 20
+# Votes that beat guessing by less than this are noise.
+LEAST_EDGE = 0.05
+RIGHT_MEANS = {
+    "score": ", counting a score as right on the correct side of the scale's middle",
+    "rank": ", counting each pair in an ordering as a vote",
+}
+
+Findings = Mapping[str, Finding]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    question: str
+    headline: str
+    detail: str
+
+
+def opening_answers(
+    chapters: Sequence[Chapter], budget_cents: int, *, has_text: bool
+) -> list[Answer]:
+    """`chapters` are the tasks'. Without text there is no classifier to ask anything of."""
+    answers = []
+    for chapter in chapters:
+        paradigm = f" from the {chapter.key} task" if len(chapters) > 1 else ""
+        headline, detail = _quality(chapter)
+        if chapter is not chapters[0]:
+            detail += " Each paradigm is marked in its own way, so compare them below."
+        answers.append(Answer(f"How good are the labels{paradigm}?", headline, detail))
+    for findings in (each.findings for each in chapters if "thresholds" in each.findings):
+        threshold = _threshold(findings, has_text)
+        answers.append(Answer("Which confidence threshold should I use?", *threshold))
+        if has_text:
+            more = _more_labels(findings["learning_curve"])
+            answers.append(Answer("Would more labels help?", *more))
+    costs = [chapter.findings["cost"] for chapter in chapters]
+    return [*answers, Answer("What did it cost?", *_cost(costs, budget_cents))]
+
+
+def _figures(findings: Findings, key: str) -> Any:
+    return findings[key].figures if key in findings else None
+
+
+def _quality(chapter: Chapter) -> tuple[str, str]:
+    findings = chapter.findings
+    labels: Labels = findings["labels"].figures
+    if not labels.labelled:
+        return "No labels yet", findings["workers"].needs or "No item is settled yet."
+    audit, estimate = labels.accuracy.audit, labels.accuracy.settled
+    headlines, details = [], []
+    if audit:
+        headlines.append(f"{percent(audit.value)} right")
+        details.append(
+            f"An expert's audit found {percent(audit.value)} right (exact 90% interval "
+            f"{interval(audit.low, audit.high)})."
+        )
+    if estimate:
+        headlines.append(
+            f"About {percent(estimate.value, 1 if estimate.value > 0.99 else 0)} right"
+        )
+        details.append(
+            f"Going by the controls, {percent(estimate.value)} of the "
+            f"{count_of(estimate.labels, 'label')} are right (90% interval "
+            f"{interval(estimate.low, estimate.high)})."
+        )
+    workers = _figures(findings, "workers")
+    if not details and workers and workers.mean_accuracy is not None:
+        headlines.append(f"{percent(workers.mean_accuracy, 0)} of single votes right")
+        details.append(
+            f"That is the workers' mean on controls{RIGHT_MEANS.get(chapter.key, '')}. "
+            "A label pools several votes."
+        )
+    if agreed := _figures(findings, "agreement"):
+        strength = agreement.strength(agreed.alpha)
+        headlines.append(f"{strength.capitalize()} agreement")
+        details.append(
+            f"Agreement between workers is {strength} (alpha {decimal(agreed.alpha, 2)})."
+        )
+    if not details and (correlated := _figures(findings, "correlation")):
+        headlines.append(f"Workers correlate at {decimal(correlated.mean, 2)}")
+        details.append("That is their mean Spearman correlation, where 1 is perfect agreement.")
+    if not details:
+        workers_needed = count_of(correlation.LEAST_WORKERS, "worker")
+        details.append(f"Needs votes on controls, or {workers_needed} who judge the same items.")
+    if chapter.key == "classify" and not (audit or estimate):
+        details += labels.accuracy.notes[:1]
+    return next(iter(headlines), UNKNOWN), " ".join(details)
+
+
+def _threshold(findings: Findings, has_text: bool) -> tuple[str, str]:
+    if tried := findings["thresholds"].figures:
+        return _threshold_headline(tried.recommended), thresholds.advice(tried)
+    confidences: Confidences | None = findings["confidence"].figures
+    if confidences:
+        # With no classifier to try them on, go by the votes alone.
+        unsure = confidences.levels[-1]
+        if unsure.in_class_accuracy is not None and unsure.control_votes >= FEWEST_VOTES:
+            useless = unsure.in_class_accuracy < confidences.chance + LEAST_EDGE
+            return _threshold_headline(Confidence.SOMEWHAT if useless else Confidence.NOT), (
+                f"Votes marked not confident are right on {percent(unsure.in_class_accuracy)} of "
+                f"controls, where guessing gets {percent(confidences.chance)}."
+            )
+        if not has_text:
+            return UNKNOWN, f"Needs {FEWEST_VOTES} votes on controls that are marked not confident."
+    return UNKNOWN, findings["thresholds"].needs or ""
+
+
+def _threshold_headline(level: Confidence) -> str:
+    return "Keep every vote" if level is Confidence.NOT else f"Use “{level}”"
+
+
+def _more_labels(finding: Finding) -> tuple[str, str]:
+    if not finding.figures:
+        return UNKNOWN, finding.needs or ""
+    gain = finding.figures.gain_per_doubling
+    headline = "Yes" if gain >= CLEAR_GAIN else "A little" if gain >= SOME_GAIN else "Probably not"
+    return headline, learning_curve.trend_in_words(finding.figures)
+
+
+def _cost(findings: Sequence[Finding], budget_cents: int) -> tuple[str, str]:
+    costs: list[Cost] = [each.figures for each in findings if each.figures]
+    if not costs:
+        return "Nothing recorded", findings[0].needs or ""
+    spent, labels = sum(each.spent_cents for each in costs), sum(each.labels for each in costs)
+    assignments = count_of(sum(each.assignments for each in costs), "assignment")
+    currency = costs[0].currency
+    detail = f"That bought {assignments}, from a budget of {in_currency(budget_cents, currency)}."
+    if labels:
+        detail += f" A label cost {spent / labels:,.1f} {COINS[currency]}."
+    if costs[0].through_prolific:
+        detail += f" {WITHOUT_PROLIFICS_CHARGES}"
+    return in_currency(spent, currency), detail

@@ -1,0 +1,132 @@
+"""How far workers agree on the items, and experts on the controls (Cocos et al., section 3.1)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mturk_pipeline.campaign.records import Vote
+from mturk_pipeline.campaign.spelling import count_of
+from mturk_pipeline.consensus.agreement import (
+    fleiss_kappa,
+    interval_alpha,
+    nominal_alpha,
+    sampled_kappas,
+)
+from mturk_pipeline.consensus.tally import tally
+from mturk_pipeline.consensus.votes import Ints
+from mturk_pipeline.report.blocks import MISSING, Block, Table, Text, decimal
+from mturk_pipeline.report.section import Lacking, Section
+from mturk_pipeline.report.study import Study
+from mturk_pipeline.tasks.arrays import class_votes, score_votes
+
+SAMPLES = 100
+Z_90 = 1.645
+# Landis and Koch's (1977) words, each with the value that it must exceed.
+STRENGTHS = {"almost perfect": 0.8, "substantial": 0.6, "moderate": 0.4, "fair": 0.2, "slight": 0}
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    # Those with two votes or more.
+    items: int
+    alpha: float
+    # Scores have no kappa.
+    kappa: float | None = None
+    # Where kappa is sampled: the samples' 5th and 95th percentiles, and the half-width of the
+    # 90% interval of their mean, which is what the paper gives.
+    kappa_interval: tuple[float, float] | None = None
+    kappa_margin: float | None = None
+
+
+def measure_crowd(study: Study) -> Agreement:
+    needs = "Needs items with two votes or more, and votes that are not all the same."
+    return _agreement(study, study.item_votes, needs)
+
+
+def measure_experts(study: Study) -> Agreement:
+    votes = study.results.expert_votes
+    needs = (
+        "Needs controls labelled by two experts or more. "
+        "List a column for each under columns.label in the campaign file."
+    )
+    agreement = _agreement(study, votes, needs)
+    if agreement.kappa is not None:
+        counts = _class_counts(study, votes)
+        if np.ptp(counts.sum(axis=1)) == 0:
+            exact = fleiss_kappa(counts)
+            return replace(agreement, kappa=exact, kappa_interval=None, kappa_margin=None)
+    return agreement
+
+
+def strength(alpha: float) -> str:
+    return next((word for word, least in STRENGTHS.items() if alpha > least), "poor")
+
+
+def _agreement(study: Study, votes: Sequence[Vote], needs: str) -> Agreement:
+    if not votes:
+        raise Lacking(needs)
+    if votes[0].label is None:
+        scores = score_votes(votes).votes
+        paired = int((np.bincount(scores.item) >= 2).sum())
+        agreement = Agreement(paired, interval_alpha(scores.item, scores.score))
+    else:
+        agreement = _class_agreement(_class_counts(study, votes), study.rng("kappa"))
+    if math.isnan(agreement.alpha):
+        raise Lacking(needs)
+    return agreement
+
+
+def _class_counts(study: Study, votes: Sequence[Vote]) -> Ints:
+    return tally(class_votes(votes, study.results.task.labels).votes).astype(int)
+
+
+def _class_agreement(counts: Ints, rng: np.random.Generator) -> Agreement:
+    agreement = Agreement(int((counts.sum(axis=1) >= 2).sum()), nominal_alpha(counts))
+    kappas = sampled_kappas(counts, SAMPLES, rng)
+    kappas = kappas[~np.isnan(kappas)]
+    if len(kappas) < 2:
+        return agreement
+    low, high = np.percentile(kappas, [5, 95]).tolist()
+    margin = Z_90 * float(kappas.std(ddof=1)) / math.sqrt(len(kappas))
+    return replace(
+        agreement, kappa=float(kappas.mean()), kappa_interval=(low, high), kappa_margin=margin
+    )
+
+
+def show(agreement: Agreement) -> list[Block]:
+    rows = [("Krippendorff's alpha", decimal(agreement.alpha), MISSING)]
+    method = "1 is perfect agreement, and 0 is what guessing gives."
+    if agreement.kappa is not None:
+        spread = " to ".join(map(decimal, agreement.kappa_interval or ())) or MISSING
+        rows.append(("Fleiss' kappa", decimal(agreement.kappa), spread))
+    if agreement.kappa_interval:
+        method += (
+            f" Kappa is the mean over {SAMPLES} samples of two votes for each item, and its "
+            "interval holds 90% of the samples. The mean itself is known to "
+            f"±{decimal(agreement.kappa_margin)}. Alpha counts every vote, so it is the lower of "
+            "the two where items in doubt were given more."
+        )
+    columns = 3 if agreement.kappa_interval else 2
+    header = ("Measure", "Value", "90% interval")[:columns]
+    return [
+        Text(
+            f"Agreement is {strength(agreement.alpha)} on the scale of Landis and Koch, over "
+            f"{count_of(agreement.items, 'item')} with two votes or more."
+        ),
+        Table("Agreement beyond chance", header, [row[:columns] for row in rows]),
+        Text(method, aside=True),
+    ]
+
+
+CROWD = Section(
+    key="agreement",
+    title="Agreement between workers",
+    paradigms=("classify", "score"),
+    measure=measure_crowd,
+    show=show,
+)
+EXPERTS = Section(
+    key="expert_agreement", title="Agreement between experts", measure=measure_experts, show=show
+)

@@ -1,0 +1,82 @@
+"""The paper's classifier as `train` fits it, beside any outside baseline."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from mturk_pipeline.campaign.spelling import count_of
+from mturk_pipeline.learn.metrics import ClassQuality, Quality, class_quality
+from mturk_pipeline.report.blocks import Block, Table, Text, percent
+from mturk_pipeline.report.corpus import control_sample, training_sample
+from mturk_pipeline.report.section import Section
+from mturk_pipeline.report.study import Study
+from mturk_pipeline.tasks.training import notes_on_overlap, training_set
+
+
+@dataclass(frozen=True, slots=True)
+class Classifier:
+    items: int
+    controls: int
+    quality: Quality
+    # The accuracy of always giving the controls' commonest class.
+    commonest_class: float
+    # On the controls that it has a label for.
+    baseline: Quality | None
+    baseline_controls: int
+    notes: tuple[str, ...]
+
+
+def measure(study: Study) -> Classifier:
+    controls, training = control_sample(study), training_sample(study)
+    results, labels = study.results, study.results.task.labels
+    pairs = [
+        (labels.index(truth), labels.index(study.baseline[item]))
+        for item, truth in study.truths.items()
+        if item in study.baseline
+    ]
+    truth, predicted = np.array(pairs, dtype=int).reshape(-1, 2).T
+    return Classifier(
+        items=len(training),
+        controls=len(controls),
+        quality=study.trials.quality(training, controls),
+        commonest_class=max(Counter(controls.classes).values()) / len(controls),
+        baseline=class_quality(truth, predicted, labels) if pairs else None,
+        baseline_controls=len(pairs),
+        notes=tuple(notes_on_overlap(results.controls, training_set(results, study.labelling))),
+    )
+
+
+def show(classifier: Classifier) -> list[Block]:
+    quality = classifier.quality
+    summary = (
+        f"Trained on {count_of(classifier.items, 'label')}, the classifier is right on "
+        f"{percent(quality.accuracy)} of {count_of(classifier.controls, 'control')}. Always giving "
+        f"their commonest class would get {percent(classifier.commonest_class)}."
+    )
+    rows = [(each.label, *_cells(each)) for each in quality.classes]
+    rows.append(("Mean of the classes", *_cells(quality)))
+    if baseline := classifier.baseline:
+        summary += (
+            f" The baseline is right on {percent(baseline.accuracy)} of the "
+            f"{classifier.baseline_controls:,} that it has a label for."
+        )
+        rows.append(("Baseline, mean of the classes", *_cells(baseline)))
+    return [
+        Text(" ".join([summary, *classifier.notes])),
+        Table("On the controls", ("Class", "Precision", "Recall", "F-score"), rows),
+        Text(
+            "An L2 logistic regression on the counts of the 500 most frequent words, 300 pairs and "
+            "100 triples, and the number of words. No control is in its training set.",
+            aside=True,
+        ),
+    ]
+
+
+def _cells(quality: Quality | ClassQuality) -> tuple[str, str, str]:
+    return percent(quality.precision), percent(quality.recall), percent(quality.f_score)
+
+
+SECTION = Section(
+    key="classifier", title="The classifier", paradigms=("classify",), measure=measure, show=show
+)

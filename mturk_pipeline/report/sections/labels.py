@@ -1,0 +1,88 @@
+"""Where the items stand, and how many of their labels are likely to be right."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mturk_pipeline.campaign.records import State
+from mturk_pipeline.campaign.spelling import count_of
+from mturk_pipeline.report.blocks import Block, Table, Text, interval, percent
+from mturk_pipeline.report.section import Section
+from mturk_pipeline.report.study import Study
+from mturk_pipeline.tasks.accuracy import LabelAccuracy, label_accuracy
+from mturk_pipeline.tasks.training import training_set
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    items: int
+    controls: int
+    # Those on twins included, which count for their originals.
+    votes_on_items: int
+    states: Mapping[str, int]
+    method: str
+    # The size of the training set, how much of it an expert decided, and its classes.
+    labelled: int
+    by_expert: int
+    classes: Mapping[str, int]
+    accuracy: LabelAccuracy
+    notes: tuple[str, ...]
+
+
+def measure(study: Study) -> Labels:
+    results = study.results
+    labelled = training_set(results, study.labelling)
+    states = Counter(results.states.get(item, State.WAITING) for item in study.items)
+    values = Counter(each.value for each in labelled)
+    classes = results.task.labels if results.task.type == "classify" else ()
+    ids = {item.id for item in results.items}
+    return Labels(
+        items=len(study.items),
+        controls=len(study.truths),
+        votes_on_items=sum(vote.item in ids or vote.loser in ids for vote in results.votes),
+        states={state.value: states[state] for state in State},
+        method=study.labelling.method,
+        labelled=len(labelled),
+        by_expert=sum(each.by_expert for each in labelled),
+        classes={label: values[label] for label in classes},
+        accuracy=label_accuracy(results),
+        notes=tuple(study.labelling.notes),
+    )
+
+
+def show(labels: Labels) -> list[Block]:
+    decided = f" An expert decided {labels.by_expert:,}." if labels.by_expert else ""
+    blocks: list[Block] = [
+        Text(
+            f"The training set has {labels.labelled:,} of the {count_of(labels.items, 'item')}. "
+            f"The items have {count_of(labels.votes_on_items, 'vote')}, which become labels by "
+            f"the {labels.method} method.{decided}"
+        ),
+        _shares("Where the items stand", "State", {s: n for s, n in labels.states.items() if n}),
+    ]
+    if labels.classes and labels.labelled:
+        blocks.append(_shares("The classes in the training set", "Label", labels.classes))
+    estimates = {
+        "Training set, estimated": labels.accuracy.settled,
+        "All items, estimated": labels.accuracy.overall,
+        "Expert's audit": labels.accuracy.audit,
+    }
+    rows = [
+        (name, f"{each.labels:,}", percent(each.value), interval(each.low, each.high))
+        for name, each in estimates.items()
+        if each
+    ]
+    if rows:
+        blocks.append(
+            Table("Labels that are right", ("Of", "Labels", "Right", "90% interval"), rows)
+        )
+    return [*blocks, *(Text(note, aside=True) for note in (*labels.accuracy.notes, *labels.notes))]
+
+
+def _shares(caption: str, heading: str, counts: Mapping[str, int]) -> Table:
+    total = max(sum(counts.values()), 1)
+    rows = [(name, f"{count:,}", percent(count / total)) for name, count in counts.items()]
+    return Table(caption, (heading, "Items", "Share"), rows)
+
+
+SECTION = Section(key="labels", title="Labels", measure=measure, show=show)

@@ -1,0 +1,165 @@
+"""The paradigms of a comparison on one scale, with what each cost (Hutt et al., figure 7)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from statistics import fmean
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.stats import spearmanr
+
+from mturk_pipeline.campaign.prolific import WITHOUT_PROLIFICS_CHARGES
+from mturk_pipeline.campaign.spelling import count_of
+from mturk_pipeline.consensus.correlation import worker_correlations
+from mturk_pipeline.consensus.roc import consensus_on_controls
+from mturk_pipeline.consensus.votes import Floats
+from mturk_pipeline.money import COINS, in_currency
+from mturk_pipeline.report.blocks import Block, Plot, Table, Text, decimal, percent
+from mturk_pipeline.report.plots import MARKERS, legend_above
+from mturk_pipeline.report.section import Comparison, Lacking
+from mturk_pipeline.report.sections.cost import HOUR_SECONDS
+from mturk_pipeline.report.sides import sides_of
+from mturk_pipeline.report.study import Study
+
+LEAST_ITEMS = 3
+POINTS_DRAWN = 200
+METHOD = (
+    "The scale runs from 0 to 1: the share of high labels, the mean score's place on its scale, "
+    "and the share of comparisons won. Twins count for their originals. Accuracy is on controls, "
+    "and for ranks it is of pairs, which is a harder test than a side of the scale. The "
+    "correlation with the controls' values is the same test for all. Each paradigm stops by its "
+    "own rule, so weigh these against cost."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    workers: int
+    assignments: int
+    hours: float
+    spent_cents: int
+    cents_per_item: float
+    # Both on the controls: of single votes, and of the unweighted consensus.
+    vote_accuracy: float | None
+    consensus_accuracy: float | None
+    # Spearman's, between the controls' scores and their values.
+    control_correlation: float | None
+    # The mean over workers of their mean Spearman correlation with the others.
+    worker_correlation: float | None
+    # From 0 to 1, for each of the comparison's items.
+    scores: tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Paradigms:
+    # Those that every paradigm judged, in the order of their mean score.
+    items: tuple[str, ...]
+    each: Mapping[str, Outcome]
+    # Spearman's, between two paradigms' scores. None where one of them is constant.
+    correlations: Mapping[str, float | None]
+    currency: str
+    through_prolific: bool
+
+
+def measure(studies: Sequence[Study]) -> Paradigms:
+    voted = {study.results.task.type: study for study in studies if study.results.votes}
+    scores = {name: _scores(study) for name, study in voted.items()}
+    items = [item for item in studies[0].items if all(item in each for each in scores.values())]
+    if len(voted) < 2 or len(items) < LEAST_ITEMS:
+        raise Lacking(f"Needs votes on the same {LEAST_ITEMS} items in two paradigms or more.")
+    items.sort(key=lambda item: (fmean(each[item] for each in scores.values()), item))
+    columns = {name: np.array([each[item] for item in items]) for name, each in scores.items()}
+    campaign = studies[0].results.campaign
+    return Paradigms(
+        items=tuple(items),
+        each={name: _outcome(voted[name], scores[name], columns[name]) for name in voted},
+        correlations={
+            f"{one} and {other}": _correlation(columns[one], columns[other])
+            for one, other in combinations(columns, 2)
+        },
+        currency=campaign.currency,
+        through_prolific=campaign.prolific is not None,
+    )
+
+
+def _scores(study: Study) -> dict[str, float]:
+    """Of the items and the controls."""
+    sides = sides_of(study, fold_twins=True)
+    return dict(zip(sides.items, ((sides.votes.standing() + 1) / 2).tolist(), strict=True))
+
+
+def _correlation(one: Floats, other: Floats) -> float | None:
+    return float(spearmanr(one, other).statistic) if np.ptp(one) and np.ptp(other) else None
+
+
+def _on_controls(study: Study, scores: Mapping[str, float]) -> float | None:
+    pairs = [(scores[each.id], each.truth) for each in study.results.controls if each.id in scores]
+    return _correlation(*np.array(pairs).T) if len(pairs) >= LEAST_ITEMS else None
+
+
+def _outcome(study: Study, scores: Mapping[str, float], shared: Floats) -> Outcome:
+    results, votes = study.results, sides_of(study).votes
+    marks = [right for _, right in study.marked_votes]
+    credit = votes.credit(*consensus_on_controls(votes))
+    correlations = worker_correlations(votes)
+    return Outcome(
+        workers=votes.n_workers,
+        assignments=sum(each.assignments for each in results.efforts.values()),
+        hours=sum(each.seconds for each in results.efforts.values()) / HOUR_SECONDS,
+        spent_cents=results.spent_cents,
+        cents_per_item=results.spent_cents / len(scores.keys() & study.items.keys()),
+        vote_accuracy=fmean(marks) if marks else None,
+        consensus_accuracy=float(credit.mean()) if len(credit) else None,
+        control_correlation=_on_controls(study, scores),
+        worker_correlation=(
+            float(np.nanmean(correlations.per_worker())) if len(correlations.rho) else None
+        ),
+        scores=tuple(shared.tolist()),
+    )
+
+
+def show(paradigms: Paradigms) -> list[Block]:
+    each, currency = paradigms.each.values(), paradigms.currency
+    correlations = ", ".join(
+        f"{'undefined' if value is None else decimal(value, 2)} for {pair}"
+        for pair, value in paradigms.correlations.items()
+    )
+    summary = (
+        f"Over {count_of(len(paradigms.items), 'item')}, Spearman's correlation between the "
+        f"paradigms' scores is {correlations}."
+    )
+    rows = [
+        ("Accuracy of a vote", *(percent(one.vote_accuracy) for one in each)),
+        ("Accuracy of the consensus", *(percent(one.consensus_accuracy) for one in each)),
+        ("Correlation with controls", *(decimal(one.control_correlation, 2) for one in each)),
+        ("Correlation of workers", *(decimal(one.worker_correlation, 2) for one in each)),
+        ("Workers", *(f"{one.workers:,}" for one in each)),
+        ("Assignments", *(f"{one.assignments:,}" for one in each)),
+        ("Hours worked", *(f"{one.hours:,.1f}" for one in each)),
+        ("Spent", *(in_currency(one.spent_cents, currency) for one in each)),
+        (f"{COINS[currency].title()} per item", *(f"{one.cents_per_item:,.1f}" for one in each)),
+    ]
+    return [
+        Text(summary),
+        Plot("Every paradigm's scores on one scale", summary, partial(_draw, paradigms)),
+        Table("What each gave and cost", ("Measure", *map(str.capitalize, paradigms.each)), rows),
+        Text(METHOD, aside=True),
+        *([Text(WITHOUT_PROLIFICS_CHARGES, aside=True)] if paradigms.through_prolific else []),
+    ]
+
+
+def _draw(paradigms: Paradigms, axes: Axes) -> None:
+    step = -(-len(paradigms.items) // POINTS_DRAWN)
+    places = range(1, len(paradigms.items) + 1, step)
+    for marker, (name, one) in zip(MARKERS, paradigms.each.items(), strict=False):
+        axes.plot(places, one.scores[::step], marker, ms=4, alpha=0.7, label=name.capitalize())
+    axes.set(xlabel="Items, from the lowest to the highest", ylabel="Score", ylim=(-0.03, 1.03))
+    axes.locator_params(axis="x", integer=True)
+    legend_above(axes)
+
+
+COMPARISON = Comparison(
+    key="paradigms", title="The paradigms on one scale", measure=measure, show=show
+)

@@ -1,0 +1,92 @@
+"""The items whose votes vary most, which may be odd in some way (Hutt et al., section 8)."""
+
+import heapq
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from mturk_pipeline.consensus.tally import means
+from mturk_pipeline.report.blocks import Block, Table, Text, decimal, percent
+from mturk_pipeline.report.section import Lacking, Section
+from mturk_pipeline.report.study import Study
+from mturk_pipeline.tasks.arrays import score_votes
+from mturk_pipeline.tasks.counting import counted_votes
+
+LISTED = 10
+EXCERPT = 80
+INTRODUCTION = "Look at these items: they may be ambiguous, unusual or faulty."
+
+
+@dataclass(frozen=True, slots=True)
+class VariedItem:
+    id: str
+    shows: str
+    label: str | float | None
+    votes: int
+    # Scores: their standard deviation. Otherwise the share of votes that go against the rest.
+    spread: float
+
+
+@dataclass(frozen=True, slots=True)
+class VariedItems:
+    measure: str
+    items: tuple[VariedItem, ...]
+
+
+def measure(study: Study) -> VariedItems:
+    labels = {item: label for item, label in study.labelling.labels.items() if label.votes > 1}
+    if not labels:
+        raise Lacking("Needs an item with two votes or more.")
+    scored = study.results.task.type == "score"
+    spread = _deviations(study) if scored else {i: 1 - each.agreement for i, each in labels.items()}
+    varied = (item for item in labels if spread[item] > 1e-9)
+    most = heapq.nsmallest(LISTED, varied, lambda i: (-spread[i], -labels[i].votes, i))
+    return VariedItems(
+        measure="deviation" if scored else "dissent",
+        items=tuple(
+            VariedItem(i, _excerpt(study, i), labels[i].value, labels[i].votes, spread[i])
+            for i in most
+        ),
+    )
+
+
+def _deviations(study: Study) -> Mapping[str, float]:
+    results = study.results
+    indexed = score_votes(counted_votes(results.items, results.controls, results.votes))
+    item, score = indexed.votes.item, indexed.votes.score
+    squares = np.bincount(item, (score - means(item, score, len(indexed.items))[item]) ** 2)
+    deviations = np.sqrt(squares / np.maximum(np.bincount(item) - 1, 1))
+    return dict(zip(indexed.items, deviations.tolist(), strict=True))
+
+
+def _excerpt(study: Study, item_id: str) -> str:
+    item = study.items[item_id]
+    words = item.text or "".join(item.images[:1])
+    return words if len(words) <= EXCERPT else f"{words[: EXCERPT - 1]}…"
+
+
+def show(varied: VariedItems) -> list[Block]:
+    if not varied.items:
+        return [Text("Workers agreed on every item.")]
+    scored = varied.measure == "deviation"
+    rows = [
+        (
+            each.id,
+            each.shows,
+            decimal(each.label, 2) if isinstance(each.label, float) else each.label or "a tie",
+            f"{each.votes:,}",
+            decimal(each.spread, 2) if scored else percent(each.spread, 0),
+        )
+        for each in varied.items
+    ]
+    header = ("Item", "Shows", "Label", "Votes", "Deviation" if scored else "Votes against")
+    return [Text(INTRODUCTION), Table("The most varied first", header, rows, text_columns=2)]
+
+
+SECTION = Section(
+    key="varied_items",
+    title="Items whose votes vary most",
+    measure=measure,
+    show=show,
+)

@@ -1,0 +1,61 @@
+"""Results of simulated crowds, made without a marketplace or a database."""
+
+import csv
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+from random import Random
+
+from mturk_pipeline.campaign.inputs import read_inputs
+from mturk_pipeline.campaign.loading import load_campaign
+from mturk_pipeline.campaign.records import Effort, Results, State
+from mturk_pipeline.crowd.simulated import simulated_crowd
+from mturk_pipeline.resources import bundled
+from mturk_pipeline.tasks.registry import task_for
+from tests.tasks.building import make_campaign
+
+EXAMPLE = bundled("config") / "ear-findings"
+STATES = {0: State.SETTLED, None: State.DISPUTED}
+
+
+def simulate(campaign, items, controls, truths, *, seed=0):
+    """Ask for each item, beside a control every other time, until the campaign's rule stops."""
+    task, chance = task_for(campaign), Random(seed)
+    crowd = simulated_crowd(campaign.task, truths | task.truths(controls), seed=seed)
+    votes, states = {}, {}
+    for item in items:
+        order = sorted(crowd, key=lambda worker: chance.expovariate(worker.workload))
+        given = []
+        while further := task.further_votes(item.id, given):
+            for worker in order[len(given) : len(given) + further]:
+                places = [item, chance.choice(controls)] if chance.random() < 0.5 else [item]
+                fields = worker.answer(campaign.task.type, places)
+                answer = task.read_answer(fields, [each.id for each in places], worker.name)
+                given.append(answer[0])
+                votes |= {(vote.item, vote.worker): vote for vote in answer}
+        states[item.id] = STATES[further]
+    return _paid(Results(campaign, campaign.task, items, controls, list(votes.values()), states))
+
+
+def _paid(results):
+    """Ten cents and 36 seconds for every three votes, which is ten dollars an hour."""
+    votes = Counter(vote.worker for vote in results.votes)
+    hits = {worker: -(-count // 3) for worker, count in votes.items()}
+    efforts = {worker: Effort(count, 36 * count, 10 * count) for worker, count in hits.items()}
+    return replace(results, efforts=efforts, spent_cents=12 * sum(hits.values()), secret="secret")
+
+
+@cache
+def example_results(items=700, controls=300):
+    campaign = load_campaign(EXAMPLE / "campaign.yaml")
+    inputs = read_inputs(campaign)
+    with (EXAMPLE / "truth.csv").open(encoding="utf-8", newline="") as lines:
+        truths = {row["id"]: row["label"] for row in csv.DictReader(lines)}
+    return simulate(campaign, inputs.items[:items], inputs.controls[:controls], truths)
+
+
+def make_results(items=(), controls=(), votes=(), *, campaign=None, **fields):
+    """Results in which every item is settled, unless `states` says otherwise."""
+    campaign = campaign or make_campaign()
+    fields.setdefault("states", {item.id: State.SETTLED for item in items})
+    return Results(campaign, campaign.tasks[0], list(items), list(controls), list(votes), **fields)
