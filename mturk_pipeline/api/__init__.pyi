@@ -1,0 +1,31 @@
+from .aggregation import Aggregation as Aggregation, aggregate as aggregate
+from .auditing import accuracy as accuracy, audit as audit, audit_sample as audit_sample
+from .backups import backup as backup
+from .checking import Check as Check, check as check
+from .crowds import replay_crowd as replay_crowd, simulate_crowd as simulate_crowd
+from .demonstrating import Demo as Demo, demo as demo
+from .disputes import Decisions as Decisions, decide as decide, disputed as disputed
+from .exporting import Export as Export, export as export, export_votes as export_votes
+from .importing import Imported as Imported, import_votes as import_votes
+from .market import MarketOperator as MarketOperator, serve_market as serve_market
+from .predicting import predict as predict, predict_documents as predict_documents
+from .previewing import Preview as Preview, preview as preview
+from .progress import Status as Status, status as status
+from .prolific import (
+    draft_study as draft_study,
+    resolve_payment as resolve_payment,
+    serve_recruiter as serve_recruiter,
+    stop_study as stop_study,
+    study_status as study_status,
+)
+from .rehearsing import Rehearsal as Rehearsal, rehearse as rehearse
+from .reporting import report as report
+from .running import Link as Link, Outcome as Outcome, run as run, stop as stop
+from .starting import NewCampaign as NewCampaign, init as init
+from .training import Training as Training, train as train
+from .workers import (
+    Worker as Worker,
+    exclude_worker as exclude_worker,
+    list_workers as list_workers,
+    restore_worker as restore_worker,
+)

@@ -1,0 +1,33 @@
+"""Copy a SQLite database while its daemon runs."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from mturk_pipeline.api.stores import sqlite_file
+from mturk_pipeline.campaign.loading import load_campaign
+from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.campaign.writing import replacing
+from mturk_pipeline.errors import PipelineError
+
+
+def backup(campaign: Campaign | str | Path, out: str | Path) -> Path:
+    """Write one consistent snapshot, the embedded marketplace's tables included, to a new file."""
+    campaign, out = load_campaign(campaign), Path(out)
+    source = sqlite_file(campaign)
+    if source is None:
+        raise PipelineError(f"{campaign.file} uses Postgres. Back it up with pg_dump.")
+    if not source.is_file():
+        raise PipelineError(f"{source} is not there yet. Run the campaign first.")
+    if out.exists():
+        raise PipelineError(f"{out} exists already. Name a new file for the backup.")
+    try:
+        with (
+            replacing(out) as draft,
+            closing(sqlite3.connect(source)) as live,
+            closing(sqlite3.connect(draft)) as copy,
+        ):
+            live.backup(copy)
+    except sqlite3.Error as error:
+        raise PipelineError(f"{out}: the backup failed ({error}). Check the disk space.") from error
+    return out

@@ -1,0 +1,133 @@
+"""Validate a campaign and estimate what it will cost. It spends nothing and takes nothing in."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+from mturk_pipeline.api.offers import Price, price
+from mturk_pipeline.api.stores import opened, sqlite_file
+from mturk_pipeline.campaign.hosting import require_image_urls
+from mturk_pipeline.campaign.inputs import read_inputs
+from mturk_pipeline.campaign.loading import load_campaign
+from mturk_pipeline.campaign.records import Inputs
+from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.collect import advice, intake
+from mturk_pipeline.collect.budget import assignment_cents
+from mturk_pipeline.collect.neighbours import renaming_notes
+from mturk_pipeline.money import in_currency, to_cents, to_dollars
+from mturk_pipeline.mturk.endpoints import CLOSURE
+from mturk_pipeline.tasks.base import Task
+from mturk_pipeline.tasks.registry import task_for
+from mturk_pipeline.tasks.terms import terms_of
+from mturk_pipeline.tasks.triples import PATIENCE
+from mturk_pipeline.tasks.tutorial import tutorial_test
+
+# Assignments per HIT over the first ones, with workers as good as the first paper's.
+LIKELY_GROWTH = 1.35
+# The share of those assignments that the adaptive policy buys. See docs/adaptive.md.
+ADAPTIVE_SHARE = 0.5
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Check:
+    name: str
+    items: int
+    controls: int
+    hits: int
+    # In dollars with fees, bonuses aside: if workers always agree, as is likely, and at worst.
+    least_cost: Decimal
+    likely_cost: Decimal
+    most_cost: Decimal
+    budget: Decimal
+    hourly_pay: Decimal
+    # HITs that a worker does before meeting a control again, if they take them at random.
+    hits_before_a_repeat: int | None
+    # Rows that will not be published, each with the reason.
+    held: Sequence[str]
+    notes: Sequence[str]
+    # With it, the amounts above are in its currency.
+    prolific: Price | None = None
+
+
+def check(campaign: Campaign | str | Path) -> Check:
+    """Raises `PipelineError` for whatever would keep `run` from starting."""
+    campaign = load_campaign(campaign)
+    database = sqlite_file(campaign)
+    inputs = read_inputs(campaign)
+    require_image_urls(campaign, inputs)
+    history = _beside_history(campaign, inputs) if database and database.exists() else []
+    tasks = [task_for(campaign, settings) for settings in campaign.tasks]
+    for task in tasks:
+        task.render([*inputs.items, *inputs.controls][: campaign.hit.items], str)
+        if campaign.task.tutorial:
+            tutorial_test(task, str)
+    hits = {task: task.first_hits(len(inputs.items), len(inputs.controls)) for task in tasks}
+    place = price(campaign) if campaign.prolific else None
+    costs = (_costs(task, count, place) for task, count in hits.items())
+    least, likely, most = (sum(each) for each in zip(*costs, strict=True))
+    seconds = campaign.hit.items * campaign.hit.seconds_per_item
+    hourly = advice.hourly_cents(to_cents(campaign.hit.reward), seconds) or 0
+    hourly = to_cents(place.hourly_pay) if place else hourly
+    repeat = advice.hits_before_a_repeat(campaign, len(inputs.controls))
+    return Check(
+        name=campaign.name,
+        items=len(inputs.items),
+        controls=len(inputs.controls),
+        hits=sum(hits.values()),
+        least_cost=to_dollars(least),
+        likely_cost=to_dollars(likely),
+        most_cost=to_dollars(most),
+        budget=to_dollars(to_cents(campaign.budget)),
+        hourly_pay=to_dollars(hourly),
+        hits_before_a_repeat=repeat,
+        held=list(dict.fromkeys(inputs.held.values())),
+        notes=[
+            *history,
+            *inputs.notes,
+            *advice.on_pay(campaign, hourly),
+            *(advice.on_controls(campaign, len(inputs.controls)) if inputs.controls else ()),
+            *_remarks(campaign, inputs, likely),
+            *(place.remarks(campaign, min(hits.values()), likely) if place else ()),
+        ],
+        prolific=place,
+    )
+
+
+def _beside_history(campaign: Campaign, inputs: Inputs) -> list[str]:
+    """Refuse an edit that does not fit the stored votes. Returns any notes."""
+    with opened(campaign) as store:
+        intake.try_out(store, campaign, inputs)
+        with store.reading() as books:
+            return list(renaming_notes(books))
+
+
+def _costs(task: Task, hits: int, place: Price | None) -> tuple[int, int, int]:
+    campaign = task.campaign
+    first = campaign.policy.min_votes
+    least = hits * first
+    most = least * PATIENCE if task.compares else hits * campaign.policy.max_votes
+    likely = least if task.compares else min(least * LIKELY_GROWTH, most)
+    if campaign.policy.name == "adaptive":
+        # At the least, one vote for each item, nearly all from proven workers.
+        terms, first = terms_of(campaign), 1
+        fewer = terms.answers_per_vote(gated=True) / terms.answers_per_vote(gated=False)
+        least = math.ceil(hits * fewer)
+        likely = max(likely * ADAPTIVE_SHARE, least)
+    if place:
+        return place.costs(campaign, hits, least, likely, most)
+    each = assignment_cents(campaign, first)
+    aim = to_cents(campaign.policy.target_cost or 0) or round(likely * each)
+    return least * each, min(max(aim, least * each), most * each), most * each
+
+
+def _remarks(campaign: Campaign, inputs: Inputs, likely_cents: int) -> Iterator[str]:
+    if likely_cents > (budget := to_cents(campaign.budget)):
+        yield (
+            f"The budget of {in_currency(budget, campaign.currency)} will cover about "
+            f"{len(inputs.items) * budget // likely_cents:,} of the {len(inputs.items):,} items. "
+            f"All of them need about {in_currency(likely_cents, campaign.currency)}."
+        )
+    if campaign.marketplace in {"sandbox", "live"}:
+        yield CLOSURE

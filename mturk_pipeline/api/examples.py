@@ -1,0 +1,66 @@
+"""The example campaigns, at full size for `demo` and as small samples for `init`."""
+
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from mturk_pipeline.campaign.loading import DEFAULT_FILE
+from mturk_pipeline.campaign.tables import read_table
+from mturk_pipeline.campaign.writing import write_table
+from mturk_pipeline.crowd.clumps import LEAST, MOST, write_image
+from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.resources import bundled
+
+TASK_TYPES = ("classify", "score", "rank", "compare")
+FRAMES = 5
+# A paradigm on its own can buy more votes in a demo's time than one of three can.
+POLICY_ALONE = {
+    "score": {"min_votes": 18, "max_votes": 27},
+    "rank": {"min_votes": 2, "comparisons": 44},
+}
+
+
+def example_settings(task: str) -> dict[str, Any]:
+    """Sentences for `classify`, and images for the other types."""
+    if task not in TASK_TYPES:
+        raise PipelineError(f"There is no task type {task!r}. Use one of {', '.join(TASK_TYPES)}.")
+    folder = bundled("config") / ("ear-findings" if task == "classify" else "clumpiness")
+    settings: dict[str, Any] = yaml.safe_load((folder / DEFAULT_FILE).read_text("utf-8"))
+    settings["task"]["type"] = task
+    settings["policy"] |= POLICY_ALONE.get(task, {})
+    return settings
+
+
+def write_example_data(folder: Path, task: str, *, items: int, seed: int = 0) -> None:
+    """Write items.csv, controls.csv, the items' truth.csv and any images."""
+    if task == "classify":
+        _write_sentences(folder, items)
+    else:
+        # Three stacks side by side are hard to compare, so only scores get stacks.
+        _write_images(folder, items, FRAMES if task == "score" else 1, np.random.default_rng(seed))
+
+
+def _write_sentences(folder: Path, items: int) -> None:
+    source = bundled("config") / "ear-findings"
+    for name, rows in (("items.csv", items), ("truth.csv", items), ("controls.csv", items // 2)):
+        table = read_table(source / name)
+        write_table(table.header, [row for _, row in islice(table, rows)], folder / name)
+
+
+def _write_images(folder: Path, items: int, frames: int, rng: np.random.Generator) -> None:
+    """As in the paper, there is one control for each point of the scale."""
+    for example in example_settings("score")["task"]["examples"]:
+        write_image((folder / example["image"]).with_suffix(""), int(example["label"]), 1, rng)
+    values = [*np.linspace(LEAST, MOST, items).round(2).tolist(), *range(LEAST, MOST + 1)]
+    item_rows: list[tuple[str, str, float]] = []
+    control_rows: list[tuple[str, str, float]] = []
+    for number, index in enumerate(rng.permutation(len(values)).tolist(), 1):
+        path = write_image(folder / "images" / f"cell-{number:02}", values[index], frames, rng)
+        row = (path.stem, path.relative_to(folder).as_posix(), values[index])
+        (item_rows if index < items else control_rows).append(row)
+    write_table(("id", "image"), [row[:2] for row in item_rows], folder / "items.csv")
+    write_table(("id", "label"), [row[::2] for row in item_rows], folder / "truth.csv")
+    write_table(("id", "image", "label"), control_rows, folder / "controls.csv")

@@ -1,0 +1,74 @@
+"""Labels new items with a saved model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from mturk_pipeline.campaign.item_file import ItemFile
+from mturk_pipeline.campaign.items import USUAL_HEADERS, open_table, read_item_file
+from mturk_pipeline.campaign.settings import Columns
+from mturk_pipeline.campaign.sources import is_file
+from mturk_pipeline.campaign.spelling import count_of, match_label, quote
+from mturk_pipeline.errors import InputError, PipelineError
+from mturk_pipeline.learn import predicting
+from mturk_pipeline.learn.model import Model
+from mturk_pipeline.learn.model_file import load_model
+from mturk_pipeline.learn.predicting import DocumentPrediction, Prediction
+
+
+def predict(model: str | Path, items: str | Path) -> list[Prediction]:
+    """A label and its probability for each item, in the file's order."""
+    loaded, columns = load_model(Path(model))
+    file = _read_sentences(Path(items), columns)
+    predictions = predicting.predict_items(loaded, file.items)
+    if not file.made_ids:
+        return predictions
+    pairs = zip(predictions, file.items, strict=True)
+    return [replace(prediction, text=item.text) for prediction, item in pairs]
+
+
+def predict_documents(
+    model: str | Path, items: str | Path, *, any_label: str | None = None
+) -> list[DocumentPrediction]:
+    """A label for each document and component, from the mean of its sentences' probabilities.
+
+    With `any_label`, a single sentence of that class gives the whole its label.
+    """
+    loaded, columns = load_model(Path(model))
+    decisive = None if any_label is None else _label_of(loaded, any_label, Path(model))
+    sentences = _read_sentences(Path(items), columns).items
+    if strays := [item.id for item in sentences if not item.document]:
+        raise PipelineError(
+            f"{items}: no document is named for {count_of(len(strays), 'item')}, the first being "
+            f"{quote(strays[0])}. Give each one in a 'document' column."
+        )
+    return predicting.predict_documents(loaded, sentences, decisive)
+
+
+def _label_of(model: Model, typed: str, path: Path) -> str:
+    if not model.labels:
+        raise PipelineError(f"{path}: this model gives scores, not classes. Leave out --any.")
+    try:
+        return match_label(typed, model.labels)
+    except ValueError as error:
+        raise PipelineError(f"--any: {error}") from error
+
+
+def _read_sentences(path: Path, campaigns: Columns) -> ItemFile:
+    """Read by the campaign's own headers where the file has them, and else by the usual ones."""
+    columns = Columns()
+    # A pipe can be read only once.
+    if campaigns != columns and is_file(path):
+        table = open_table(path, campaigns)
+        headers = {role: getattr(campaigns, role) for role in USUAL_HEADERS}
+        columns = Columns(
+            **{r: name for r, name in headers.items() if table.find(name) is not None}
+        )
+    file = read_item_file(path, columns, path.parent)
+    if file.problems:
+        raise InputError(file.problems)
+    if wordless := [item.id for item in file.items if not item.text]:
+        raise PipelineError(
+            f"{path}: there is no text for {count_of(len(wordless), 'item')}, the first being "
+            f"{quote(wordless[0])}. A model reads only text, so add it or leave them out."
+        )
+    return file

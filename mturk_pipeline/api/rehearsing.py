@@ -1,0 +1,139 @@
+"""Replays a file of votes under both policies, to show what the adaptive one would save."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mturk_pipeline.campaign.controls import read_controls
+from mturk_pipeline.campaign.spelling import count_of, listing
+from mturk_pipeline.campaign.votes import read_vote_file
+from mturk_pipeline.campaign.writing import protect_inputs, replacing
+from mturk_pipeline.consensus.adaptive.terms import Terms
+from mturk_pipeline.consensus.trade_off import Outcome, Stage, saving, usual_controls
+from mturk_pipeline.consensus.votes import UNKNOWN, ClassVotes, Ints
+from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.report.rehearsal import SUFFIXES, save_plot
+from mturk_pipeline.tasks.arrays import class_votes
+
+MOST_SEEDS, MOST_CLASSES = 1000, 100
+FEW_VOTES_PER_ITEM = 5
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rehearsal:
+    items: int
+    controls: int
+    agreement: Outcome
+    # The same rule, if each item could be extended alone.
+    item_by_item: Outcome
+    adaptive: Outcome
+    # The share of the paid answers of each of the first two that the adaptive policy saves.
+    saving: float
+    saving_item_by_item: float
+    # The adaptive policy at several budgets. It is worked out only for a plot.
+    curve: tuple[Outcome, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def by_name(self) -> dict[str, Outcome]:
+        return {
+            "adaptive": self.adaptive,
+            "agreement": self.agreement,
+            "agreement, item by item": self.item_by_item,
+        }
+
+
+def rehearse(
+    votes: str | Path,
+    truth: str | Path | None = None,
+    *,
+    plot: str | Path | None = None,
+    seeds: int = 5,
+    controls: int | None = None,
+    target_accuracy: float | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Rehearsal:
+    """`votes` is a table, or a folder with votes.csv. `truth` is by default truth.csv beside it.
+
+    `controls` of the items with a truth serve as controls, and the rest score the labels.
+    """
+    votes = Path(votes) / "votes.csv" if Path(votes).is_dir() else Path(votes)
+    truth = votes.with_name("truth.csv") if truth is None else Path(truth)
+    _check_choices(seeds, target_accuracy, plot, inputs=(votes, truth))
+    recorded, answers, notes = _read(votes, truth, columns)
+    known = int((answers != UNKNOWN).sum())
+    controls = usual_controls(answers) if controls is None else controls
+    if not 0 < controls < known:
+        raise PipelineError(
+            f"{truth} has the answer to {count_of(known, 'item')} of {votes}, which cannot give "
+            f"{count_of(controls, 'control')} and leave some to score. A rehearsal needs both: "
+            "check the ids, add answers, or change --controls."
+        )
+    terms = Terms(target_accuracy=target_accuracy)
+    stage = Stage(votes=recorded, truth=answers, controls=controls, seeds=range(seeds), terms=terms)
+    agreement, adaptive = stage.agreement(), stage.adaptive()
+    item_by_item = stage.agreement(whole_hits=False)
+    rehearsal = Rehearsal(
+        items=recorded.n_items - controls,
+        controls=controls,
+        agreement=agreement,
+        item_by_item=item_by_item,
+        adaptive=adaptive,
+        saving=saving(adaptive, agreement),
+        saving_item_by_item=saving(adaptive, item_by_item),
+        curve=() if plot is None else tuple(stage.curve(agreement.mean.answers_per_item)),
+        notes=(*notes, *_cautions(recorded, adaptive, target_accuracy)),
+    )
+    if plot is not None:
+        with replacing(Path(plot)) as draft:
+            save_plot(rehearsal.by_name, rehearsal.curve, draft, suffix=Path(plot).suffix.lower())
+    return rehearsal
+
+
+def _check_choices(
+    seeds: int, target: float | None, plot: str | Path | None, inputs: tuple[Path, Path]
+) -> None:
+    if not 1 <= seeds <= MOST_SEEDS:
+        raise PipelineError(f"--seeds is {seeds}. Give a number from 1 to {MOST_SEEDS:,}.")
+    if target is not None and not 0.5 < target < 1:
+        raise PipelineError(f"--target-accuracy is {target:g}. Give a share such as 0.9, below 1.")
+    if plot is not None:
+        if Path(plot).suffix.lower() not in SUFFIXES:
+            raise PipelineError(f"{plot}: end the plot's name in one of {', '.join(SUFFIXES)}.")
+        protect_inputs(Path(plot), inputs)
+
+
+def _read(
+    votes: Path, truth: Path, columns: Mapping[str, str] | None
+) -> tuple[ClassVotes, Ints, tuple[str, ...]]:
+    """The votes, without any truth, then each item's true class, and the reader's notes."""
+    file = read_vote_file(votes, columns=columns)
+    if truth.name == "truth.csv" and not truth.exists():
+        raise PipelineError(f"{truth}: not found. Name the table of right answers with --truth.")
+    answers = {each.id: str(each.truth) for each in read_controls(truth, labels=file.labels)}
+    labels = sorted({*file.labels, *answers.values()})
+    if not 2 <= len(labels) <= MOST_CLASSES:
+        raise PipelineError(
+            f"{votes} has {count_of(len(labels), 'label')}. A rehearsal takes 2 to {MOST_CLASSES} "
+            "classes, and no scores or ranks. Check which column is the label."
+        )
+    if answers and set(answers.values()).isdisjoint(file.labels):
+        raise PipelineError(
+            f"{truth}: no vote has one of its labels. Spell them as {listing(file.labels)}."
+        )
+    indexed = class_votes(file.votes(), labels)
+    classes = [labels.index(answers[id_]) if id_ in answers else UNKNOWN for id_ in indexed.items]
+    return indexed.votes, np.array(classes), file.notes
+
+
+def _cautions(recorded: ClassVotes, adaptive: Outcome, target: float | None) -> Iterator[str]:
+    per_item = len(recorded.item) / recorded.n_items
+    if per_item < FEW_VOTES_PER_ITEM:
+        yield (
+            f"The file has {per_item:.1f} votes an item, so both policies often run out. "
+            "A real campaign would buy more under either."
+        )
+    if target and adaptive.mean.accuracy < target:
+        yield f"The target of {target:.1%} was not reached with these votes."

@@ -1,0 +1,221 @@
+"""Run campaigns, and stop them."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from datetime import datetime
+from pathlib import Path
+
+from mturk_pipeline.api.embedded import EmbeddedMarkets
+from mturk_pipeline.api.prolific import confirmed_terms, has_unresolved_payments, is_still_paying
+from mturk_pipeline.api.stores import database_of, opened, sqlite_file
+from mturk_pipeline.campaign.loading import load_campaign
+from mturk_pipeline.campaign.records import State
+from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.campaign.spelling import count_of
+from mturk_pipeline.clock import utc_now
+from mturk_pipeline.collect.claims import Claims
+from mturk_pipeline.collect.daemon import Daemon
+from mturk_pipeline.collect.intake import check_meaning, take_in
+from mturk_pipeline.collect.job import log_for
+from mturk_pipeline.collect.neighbours import is_new, open_elsewhere, renaming_notes
+from mturk_pipeline.collect.progress import Outcome, is_overdue, outcome_of
+from mturk_pipeline.collect.seat import STOPPING_POLL_SECONDS, Link, Seat
+from mturk_pipeline.collect.venue import Venue
+from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.money import to_cents, usd
+from mturk_pipeline.mturk.endpoints import Endpoint
+from mturk_pipeline.store import hits, items
+from mturk_pipeline.store.books import Store
+from mturk_pipeline.store.locks import locks_for
+from mturk_pipeline.store.tables import LIVE
+
+__all__ = ["Link", "Outcome", "run", "stop"]
+
+
+def run(
+    *campaigns: Campaign | str | Path,
+    until_done: bool = False,
+    confirm: Callable[[str], bool] | None = None,
+    on_link: Callable[[Link], None] | None = None,
+    interrupt: threading.Event | None = None,
+    serve: str | None = None,
+    on_serving: Callable[[str], None] | None = None,
+) -> dict[str, Outcome]:
+    """Run the daemon, and return each campaign's outcome by name.
+
+    It ends when `interrupt` is set, when every campaign is stopped or, with `until_done`, when
+    none can go further. `confirm` is asked before real money is spent, and `on_link` is told where
+    workers find the HITs. `serve` is the `PORT` or `HOST:PORT` for health, metrics and downloads,
+    whose link goes to `on_serving`. Progress goes to the logger `mturk_pipeline`.
+    """
+    loaded = [load_campaign(campaign) for campaign in campaigns]
+    interrupt = interrupt or threading.Event()
+    _require_distinct(loaded)
+    _require_one_consent(loaded)
+    for campaign in loaded:
+        _require_confirmation(campaign, confirm)
+    with _seated(loaded, on_link or (lambda _: None)) as seats, ExitStack() as stack:
+        for seat in seats:
+            take_in(seat.store, seat.campaign)
+        if serve:
+            # Here, because it loads the exports' libraries, which a plain daemon never needs.
+            from mturk_pipeline.api.service.port import open_port
+
+            link = stack.enter_context(open_port(serve, seats))
+            if on_serving:
+                on_serving(link)
+        for seat in seats:
+            if not seat.claim() and (file := sqlite_file(seat.campaign)):
+                raise PipelineError(
+                    f"Another daemon is using {file}, and a SQLite file takes only one. "
+                    "Stop it, or name all the campaigns in one 'run' command."
+                )
+            _mind_the_neighbours(seat, [campaign.name for campaign in loaded])
+        # Starting takes a while, and whoever has thought better of it wants nothing published.
+        if not interrupt.is_set():
+            for seat in seats:
+                _resume(seat)
+            Daemon(seats, until_done=until_done).run(interrupt)
+    if failures := [str(seat.failure) for seat in seats if seat.failure]:
+        raise PipelineError("\n".join(failures))
+    return {seat.campaign.name: seat.outcome for seat in seats}
+
+
+def stop(campaign: Campaign | str | Path, *, interrupt: threading.Event | None = None) -> Outcome:
+    """Expire the open HITs, then collect and pay for the work already accepted.
+
+    A daemon that holds the campaign does this itself, and this call waits for it.
+    """
+    campaign, interrupt = load_campaign(campaign), interrupt or threading.Event()
+    asked_at = utc_now()
+    with _seated([campaign], lambda _: None) as (seat,):
+        with seat.store.writing() as books:
+            check_meaning(books, campaign)
+            if is_new(books) and (others := open_elsewhere(books)):
+                raise PipelineError(
+                    f"{campaign.file}: '{campaign.name}' has not been run, so there is nothing to "
+                    f"stop. Its database holds {others}. If you changed 'name', change it back."
+                )
+            books.campaign.stopping, books.campaign.out_of_funds = True, False
+            seat.outcome, live = outcome_of(books), hits.count(books, *LIVE)
+        if live:
+            log_for(campaign).info(
+                "Withdrawing %s. Anyone at work has up to %d minutes to finish.",
+                *(count_of(live, "HIT"), campaign.hit.duration_seconds / 60),
+            )
+        if has_unresolved_payments(campaign):  # worth one more poll: the cause may be gone
+            seat.outcome = Outcome.UNFINISHED
+        pause = 0.0
+        while seat.outcome == Outcome.UNFINISHED or is_still_paying(campaign):
+            if interrupt.wait(pause):
+                return Outcome.UNFINISHED
+            if not seat.claim():
+                _require_a_holder(seat, asked_at)
+            seat.tick()
+            pause = min(campaign.poll_seconds, STOPPING_POLL_SECONDS)
+        return seat.outcome
+
+
+@contextmanager
+def _seated(campaigns: Sequence[Campaign], on_link: Callable[[Link], None]) -> Iterator[list[Seat]]:
+    markets = EmbeddedMarkets()
+
+    def open_venue(campaign: Campaign, store: Store) -> AbstractContextManager[Venue]:
+        if campaign.marketplace == "local":
+            return markets.venue(campaign, store)
+        return nullcontext(Venue(Endpoint.named(campaign.marketplace)))
+
+    with ExitStack() as stack:
+        claims: dict[str, Claims] = {}
+        seats = []
+        for campaign in campaigns:
+            store = stack.enter_context(opened(campaign))
+            if (database := database_of(campaign)) not in claims:
+                claims[database] = Claims(locks_for(store.engine))
+                stack.callback(claims[database].close)
+            seats.append(Seat(campaign, store, claims[database], open_venue, on_link))
+            stack.callback(seats[-1].leave)
+        yield seats
+
+
+def _require_distinct(campaigns: Sequence[Campaign]) -> None:
+    if not campaigns:
+        raise PipelineError("Name at least one campaign file to run.")
+    seen: dict[str, Campaign] = {}
+    for campaign in campaigns:
+        if (first := seen.get(campaign.name)) is not None:
+            raise PipelineError(
+                f"{first.file} and {campaign.file} have the same name, '{campaign.name}'. "
+                "Give each campaign its own."
+            )
+        seen[campaign.name] = campaign
+
+
+def _require_one_consent(campaigns: Sequence[Campaign]) -> None:
+    """Campaigns on one database share one worker site, and a site has one consent text."""
+    first_on: dict[str, Campaign] = {}
+    for campaign in (each for each in campaigns if each.marketplace == "local"):
+        first = first_on.setdefault(database_of(campaign), campaign)
+        if first.consent != campaign.consent:
+            raise PipelineError(
+                f"{first.file} and {campaign.file} share a database, and so a worker site, but "
+                "differ in 'consent'. Give them the same text, or a database each."
+            )
+
+
+def _require_confirmation(campaign: Campaign, confirm: Callable[[str], bool] | None) -> None:
+    if campaign.prolific:
+        confirmed_terms(campaign, confirm)
+    if campaign.marketplace != "live":
+        return
+    budget = usd(to_cents(campaign.budget))
+    if not (confirm and confirm(f"'{campaign.name}' may spend {budget} of real money. Go on?")):
+        raise Endpoint.named("live").problem(
+            f"'{campaign.name}' would spend up to {budget} of real money there, so it needs a "
+            "confirmation or --yes.",
+            cure="",
+        )
+
+
+def _mind_the_neighbours(seat: Seat, running: Sequence[str]) -> None:
+    """Only Postgres lets other daemons look after the campaigns that this one leaves out."""
+    campaign, log = seat.campaign, log_for(seat.campaign)
+    with seat.store.reading() as books:
+        unattended = sqlite_file(campaign) and open_elsewhere(books, running)
+        renaming = list(renaming_notes(books, running))
+    notes = [*renaming]
+    if unattended:
+        notes.append(
+            f"Workers could do the {unattended}, which this daemon would not collect. "
+            "Use 'stop' on that campaign first, or name its file in the same 'run'."
+        )
+    if unattended and renaming:
+        raise PipelineError(f"{campaign.file}: {' '.join(notes)}")
+    for note in notes:
+        log.warning("%s", note)
+
+
+def _resume(seat: Seat) -> None:
+    with seat.store.writing() as books:
+        row = books.campaign
+        # A daemon that only stands by must not undo a `stop` that another is carrying out.
+        if seat.collector or outcome_of(books) != Outcome.UNFINISHED:
+            row.stopping = row.out_of_budget = row.out_of_funds = False
+        held = items.count_by_state(books)[State.HELD]
+    log = log_for(seat.campaign)
+    if held:
+        log.warning("%s held back from workers. 'status' says why.", count_of(held, "item"))
+    if row.notes:
+        log.info("'check' has %s on this campaign's files.", count_of(len(row.notes), "note"))
+
+
+def _require_a_holder(seat: Seat, asked_at: datetime) -> None:
+    """A daemon locks a whole SQLite file, even for the campaigns that it does not run."""
+    with seat.store.reading() as books:
+        heard_at = max(asked_at, books.campaign.polled_at or asked_at)
+    if is_overdue(seat.campaign, heard_at):
+        raise PipelineError(
+            f"A daemon holds {seat.store.engine.url} but is not polling '{seat.campaign.name}'. "
+            "Look at its log, or end it and run 'stop' again."
+        )

@@ -1,0 +1,1 @@
+"""The daemon's own port: health, metrics, a progress page and the training set."""

@@ -1,0 +1,218 @@
+"""Start a campaign, on sample data or on a user's own files."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mturk_pipeline.api.examples import example_settings, write_example_data
+from mturk_pipeline.campaign.adoption import MOST_CLASSES_GUESSED, Adopted, adopt, scale_for
+from mturk_pipeline.campaign.finding import find_batch, find_sheets, label_is_the_controls
+from mturk_pipeline.campaign.images import relative
+from mturk_pipeline.campaign.inputs import read_inputs
+from mturk_pipeline.campaign.loading import DEFAULT_FILE, load_campaign
+from mturk_pipeline.campaign.settings import Columns, Paradigm
+from mturk_pipeline.campaign.spelling import count_of
+from mturk_pipeline.campaign.starter import commented_campaign
+from mturk_pipeline.campaign.writing import write_table
+from mturk_pipeline.errors import InputError, PipelineError
+
+SAMPLE_ITEMS = 20
+DATABASE_FILE = "campaign.db"
+PREPARED = "prepared-{}.csv"
+USUAL_BUDGET = Decimal(100)
+SHARED_ADDRESS = "0.0.0.0:8000"
+# Labels this short make a better question than the usual one.
+LONGEST_CHOICE = 40
+TITLES = {
+    "classify": "Which label fits?",
+    "score": "Where on the scale is it?",
+    "rank": "Put them in order",
+    "compare": "How much of it is there?",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class NewCampaign:
+    file: Path
+    items: int
+    controls: int
+    labels: tuple[str, ...]
+    notes: tuple[str, ...]
+    # If the items came from MTurk's batch results: that file, whose votes are yet to be imported.
+    batch: Path | None = None
+
+
+def init(
+    folder: str | Path,
+    task: str = "classify",
+    *,
+    items: str | Path | None = None,
+    controls: str | Path | None = None,
+    title: str | None = None,
+    instructions: str | None = None,
+    labels: Sequence[str] = (),
+    text_column: str | None = None,
+    label_column: str | None = None,
+    budget: Decimal | str | int | None = None,
+    reward: Decimal | str | int | None = None,
+    share: bool = False,
+) -> NewCampaign:
+    """Write a commented campaign into `folder`. No file is ever overwritten.
+
+    Without `items` it gets sample files. With them, labels and scale come from the controls.
+    `share` opens the worker site to the local network.
+    """
+    folder, example = Path(folder), example_settings(task)
+    if items is None and (controls or labels or text_column or label_column):
+        raise PipelineError("Controls, labels and columns go with your own items. Add --items.")
+    settings: dict[str, Any] = {
+        "name": folder.resolve().name[:80] or "campaign",
+        "hit": _given(reward=reward),
+        "budget": USUAL_BUDGET if budget is None else budget,
+        "listen": SHARED_ADDRESS if share else None,
+        "poll_seconds": 2,
+    }
+    with adding_to(folder) as draft:
+        if items is None:
+            write_example_data(draft, task, items=SAMPLE_ITEMS)
+            (draft / "truth.csv").unlink()
+            settings |= {key: example[key] for key in ("items", "controls", "task")}
+            has_images, notes, batch = task != "classify", [_sample_note(task)], None
+        else:
+            notes = []
+            files = find_sheets(
+                Path(items), Path(controls) if controls else None, label_column, notes
+            )
+            named = Columns(**_given(text=text_column, label=label_column))
+            adopted = _adopt(*files, named, task, labels, draft=draft)
+            settings |= _own_files(adopted, *files, folder=folder, draft=draft)
+            settings["task"] = _own_task(adopted, task, labels)
+            has_images = any(item.images for item in adopted.items)
+            notes, batch = notes + adopted.notes, adopted.batch
+        settings["task"] |= _given(title=title, instructions=instructions)
+        text = commented_campaign(settings, has_images=has_images)
+        (draft / DEFAULT_FILE).write_text(text, encoding="utf-8")
+    return _summary(folder / DEFAULT_FILE, notes, batch)
+
+
+@contextmanager
+def adding_to(folder: Path, also_free: Sequence[str] = ()) -> Iterator[Path]:
+    """Give an empty folder, whose files move to `folder` only if all succeeds and none is there."""
+    _refuse_existing(folder, [DEFAULT_FILE, DATABASE_FILE, *also_free])
+    with TemporaryDirectory() as temporary:
+        yield Path(temporary)
+        names = sorted(path.name for path in Path(temporary).iterdir())
+        _refuse_existing(folder, names)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name in names:
+                shutil.move(Path(temporary, name), folder / name)
+        except OSError as error:
+            raise PipelineError(f"{folder}: {error.strerror}. Choose another folder.") from error
+
+
+def _refuse_existing(folder: Path, names: Sequence[str]) -> None:
+    for path in (folder / name for name in names):
+        if os.path.lexists(path):
+            raise PipelineError(f"{path} is already there, and was left alone. Use a new folder.")
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _sample_note(task: str) -> str:
+    if task == "classify":
+        return "The sample sentences are synthetic and model-labelled. Put your own in their place."
+    return "The sample images are drawings. Put your own in their place."
+
+
+def _adopt(
+    items: Path,
+    controls: Path | None,
+    named: Columns,
+    task: str,
+    labels: Sequence[str],
+    *,
+    draft: Path,
+) -> Adopted:
+    """Batch results have a row for each assignment, so their items are first written out."""
+    numeric = task != "classify"
+    paradigm: Paradigm = "rank" if task == "rank" else "score" if numeric else "classify"
+    found = find_batch(items, paradigm, named, has_controls=controls is not None)
+    if found is None:
+        return adopt(items, controls, named, numeric=numeric, labels=labels)
+    (batch, table), copy = found, draft / PREPARED.format("items")
+    write_table(*table, copy, exact=True)
+    is_controls = label_is_the_controls(named, has_controls=controls is not None)
+    named = Columns(label=named.label) if is_controls else Columns()
+    adopted = adopt(copy, controls, named, numeric=numeric, labels=labels or batch.labels)
+    adopted.items_copy, adopted.labels = adopted.items_copy or table, batch.labels
+    if batch.score is not None:
+        adopted.scale = scale_for(batch.score.tolist())
+    if not (numeric or labels) and len(batch.labels) > MOST_CLASSES_GUESSED:
+        adopted.notes.append(
+            f"{items} has {len(batch.labels):,} different answers, each taken as a class. "
+            "If they are scores, start again with --task score."
+        )
+    adopted.batch = items
+    return adopted
+
+
+def _own_files(
+    adopted: Adopted, items: Path, controls: Path | None, *, folder: Path, draft: Path
+) -> dict[str, Any]:
+    settings: dict[str, Any] = {"columns": adopted.columns}
+    for key, path, copy in (
+        ("items", items, adopted.items_copy),
+        ("controls", controls, adopted.controls_copy),
+    ):
+        if copy:
+            settings[key] = name = PREPARED.format(key)
+            write_table(*copy, draft / name, exact=True)
+            adopted.notes.append(f"The campaign reads {folder / name}, made from {path}.")
+        else:
+            settings[key] = path and relative(path.resolve(), folder.resolve())
+    return settings
+
+
+def _own_task(adopted: Adopted, task: str, labels: Sequence[str]) -> dict[str, Any]:
+    settings: dict[str, Any] = {"type": task, "title": TITLES[task]}
+    if task == "classify":
+        settings["labels"] = labels or adopted.labels
+        if len(settings["labels"]) < 2:
+            raise PipelineError(
+                "Workers need two labels or more to choose from. Give --controls that have them, "
+                "or --label once for each. To put items in order instead, add --task rank."
+            )
+        if len(choice := " or ".join(settings["labels"])) <= LONGEST_CHOICE:
+            settings["title"] = f"{choice[0].upper()}{choice[1:]}?"
+    else:
+        settings |= {"labels": labels or ("low", "high"), "scale": adopted.scale}
+    return settings
+
+
+def _summary(file: Path, notes: Sequence[str], batch: Path | None) -> NewCampaign:
+    campaign = load_campaign(file)
+    try:
+        inputs = read_inputs(campaign)
+    except InputError as error:
+        advice = f"Wrote {file}, but it cannot run until these are put right:"
+        raise InputError([advice, *error.problems]) from error
+    if held := len(set(inputs.held.values())):
+        rows = count_of(held, "row")
+        notes = [*notes, f"Held back {rows} that may identify a patient. `check` names them."]
+    return NewCampaign(
+        file=file,
+        items=sum(item.twin_of is None for item in inputs.items),
+        controls=len(inputs.controls),
+        labels=campaign.task.labels,
+        notes=(*notes, *inputs.notes),
+        batch=batch,
+    )

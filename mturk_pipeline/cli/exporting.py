@@ -1,0 +1,91 @@
+"""The command `export`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from mturk_pipeline.cli.output import CampaignFile, say, say_notes
+
+if TYPE_CHECKING:
+    from mturk_pipeline.api.exporting import Export
+
+TableOut = Annotated[
+    Path | None,
+    typer.Option("-o", "--out", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file to write."),
+]
+TaskOption = Annotated[
+    Literal["classify", "score", "rank"] | None,
+    typer.Option(help="In a comparison campaign, the paradigm."),
+]
+MinConfidence = Annotated[
+    Literal["not", "somewhat", "very"], typer.Option(help="Count only votes this confident.")
+]
+Exact = Annotated[bool, typer.Option("--exact", help="In CSV, put no apostrophe before a formula.")]
+
+
+def export(
+    file: CampaignFile,
+    out: TableOut = None,
+    min_confidence: MinConfidence = "not",
+    include_disputed: Annotated[
+        bool, typer.Option("--include-disputed", help="Add disputed, tied and unsettled items.")
+    ] = False,
+    method: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A method of `aggregate`.")
+    ] = None,
+    task: TaskOption = None,
+    test_share: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Add a train/test column that keeps documents whole."),
+    ] = None,
+    card: Annotated[
+        Path | None, typer.Option(metavar="CARD.md", help="Also write a data card.")
+    ] = None,
+    votes: Annotated[
+        bool, typer.Option("--votes", help="Write each vote instead, in crowd-kit's columns.")
+    ] = False,
+    worker_ids: Annotated[
+        bool, typer.Option("--worker-ids", help="With --votes, real ids instead of pseudonyms.")
+    ] = False,
+    exact: Exact = False,
+) -> None:
+    """Write the training set: one row for each settled item.
+
+    Example: mturk-pipeline export campaign.yaml --test-share 0.2 -o labels.csv
+    """
+    from mturk_pipeline.api import exporting
+
+    if votes and (method or card or test_share is not None):
+        raise typer.BadParameter("--method, --test-share and --card are for labels, not --votes.")
+    if worker_ids and not votes:
+        raise typer.BadParameter("labels name no workers. Add --votes.", param_hint="--worker-ids")
+    if votes:
+        table = exporting.export_votes(
+            file, out, min_confidence=min_confidence, task=task, worker_ids=worker_ids, exact=exact
+        )
+    else:
+        table = exporting.export(
+            file,
+            out,
+            min_confidence=min_confidence,
+            include_disputed=include_disputed,
+            method=method,
+            task=task,
+            test_share=test_share,
+            card=card,
+            exact=exact,
+        )
+    deliver(table, out, exact=exact)
+
+
+def deliver(table: "Export", out: Path | None, *, exact: bool = False) -> None:
+    """Print a table that went to no file, and then its notes."""
+    from mturk_pipeline.campaign.spelling import count_of
+    from mturk_pipeline.campaign.writing import write_table
+
+    if out is None:
+        write_table(table.header, table.rows, None, exact=exact)
+    else:
+        say(f"Wrote {count_of(len(table.rows), 'row')} to {out}.")
+    say_notes(table.notes)

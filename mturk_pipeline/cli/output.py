@@ -1,0 +1,56 @@
+"""Printing. Data goes to standard output, and everything else to standard error."""
+
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+CampaignFile = Annotated[Path, typer.Argument(metavar="FILE", help="The campaign's YAML file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_UNWRAPPED = 10_000
+
+
+def one_line(text: str) -> str:
+    """A worker's or a marketplace's words must not start a line or steer the terminal."""
+    return _CONTROL_CHARACTERS.sub(" ", text)
+
+
+def say(message: str) -> None:
+    print(*map(one_line, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
+
+
+def say_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(f"Note: {note}")
+
+
+def print_json(figures: Any) -> None:
+    print(json.dumps(figures, indent=2, default=_plain, allow_nan=False))
+
+
+def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(*header, box=None, show_header=bool(header), pad_edge=False)
+    for row in rows:
+        # Text, so that brackets in a user's words are not read as markup.
+        table.add_row(*(Text(one_line(str(cell))) for cell in row))
+    for column in table.columns:
+        column.overflow = "fold"  # an id or a path that is cut short cannot be copied
+    Console(width=None if sys.stdout.isatty() and not header else _UNWRAPPED).print(table)
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return float(value) if isinstance(value, Decimal) else str(value)

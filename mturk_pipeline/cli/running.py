@@ -1,0 +1,96 @@
+"""`run`, `stop` and `backup`."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mturk_pipeline.cli.logs import LogFormat, start_logging
+from mturk_pipeline.cli.output import CampaignFile, say
+from mturk_pipeline.cli.signals import ask, interruption
+
+if TYPE_CHECKING:
+    from mturk_pipeline.collect.seat import Link
+
+EXIT_CODES = {"held": 2, "out of budget": 3, "out of funds": 3}
+
+
+def run(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Campaigns' YAML files.")],
+    until_done: Annotated[
+        bool,
+        typer.Option(
+            "--until-done",
+            help="Exit with 0 when every item is settled or disputed, 3 when budget or funds end "
+            "first, or 2 when only held items are left.",
+        ),
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Spend real money without asking.")] = False,
+    serve: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[HOST:]PORT",
+            help="Serve health, metrics, a progress page and the training set. The host is "
+            "loopback unless given, and MTURK_PIPELINE_TOKEN sets the token.",
+        ),
+    ] = None,
+    log_format: Annotated[LogFormat, typer.Option(help="How to write the log.")] = LogFormat.TEXT,
+) -> None:
+    """Publish HITs, collect the answers and pay for them.
+
+    Ctrl-C leaves the HITs open, and the next run goes on from there.
+
+    Example: mturk-pipeline run campaign.yaml --until-done
+    """
+    with interruption() as interrupt:
+        from mturk_pipeline.api import running
+
+        start_logging(log_format)
+        outcomes = running.run(
+            *files,
+            until_done=until_done,
+            confirm=lambda question: yes or ask(question),
+            on_link=_print,
+            interrupt=interrupt,
+            serve=serve,
+            on_serving=lambda link: print(f"Progress is shown at {link}", flush=True),
+        )
+    if interrupt.is_set():
+        logging.getLogger("mturk_pipeline").info(
+            "Ended, with any HITs left open. 'run' resumes, and 'stop' withdraws them."
+        )
+    elif until_done:
+        raise typer.Exit(max(EXIT_CODES.get(outcome, 0) for outcome in outcomes.values()))
+
+
+def stop(file: CampaignFile) -> None:
+    """Expire the open HITs, then collect and pay for work already accepted.
+
+    Example: mturk-pipeline stop campaign.yaml
+    """
+    with interruption() as interrupt:
+        from mturk_pipeline.api import running
+        from mturk_pipeline.collect.progress import EXPLANATIONS
+
+        start_logging()
+        outcome = running.stop(file, interrupt=interrupt)
+    say(EXPLANATIONS.get(outcome, "Some work is still to be collected. Run 'stop' again."))
+    raise typer.Exit(0 if outcome == "stopped" else EXIT_CODES.get(outcome, 1))
+
+
+def backup(
+    file: CampaignFile,
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The new database file.")],
+) -> None:
+    """Copy the campaign's SQLite database, even while it runs.
+
+    Example: mturk-pipeline backup campaign.yaml monday.db
+    """
+    from mturk_pipeline.api import backups
+
+    say(f"Wrote {backups.backup(file, out)}")
+
+
+def _print(link: "Link") -> None:
+    print(f"Workers find the HITs of '{link.campaign}' at {link.url}", flush=True)

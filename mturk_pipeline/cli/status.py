@@ -1,0 +1,172 @@
+"""`check`, `status` and `workers`."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mturk_pipeline.cli.output import AsJson, CampaignFile, print_json, print_table, say, say_notes
+
+if TYPE_CHECKING:
+    from mturk_pipeline.api.offers import Price
+    from mturk_pipeline.api.workers import Worker
+    from mturk_pipeline.campaign.prolific import ProlificSettings
+    from mturk_pipeline.market.prolific.summary import Recruiting
+    from mturk_pipeline.tasks.accuracy import LabelAccuracy
+
+
+def check(file: CampaignFile, as_json: AsJson = False) -> None:
+    """Validate everything, and estimate cost and hourly pay. Spends nothing.
+
+    Example: mturk-pipeline check campaign.yaml
+    """
+    from mturk_pipeline.api import checking
+
+    found = checking.check(file)
+    if as_json:
+        print_json(found)
+        return
+    sign, place = _sign(found.prolific), found.prolific
+    cost = f"about {sign}{found.likely_cost:,} ({sign}{found.least_cost:,} to "
+    cost += f"{sign}{found.most_cost:,})"
+    controls = f"{found.controls:,}"
+    if found.hits_before_a_repeat:
+        controls += f"; a worker will meet one again after about {found.hits_before_a_repeat} HITs"
+    print_table(
+        [
+            ("Campaign", f"{found.name} is ready to run"),
+            ("Items", f"{found.items:,} in {found.hits:,} HITs"),
+            ("Controls", controls),
+            ("Cost", f"{cost}, within a budget of {sign}{found.budget:,}"),
+            ("Hourly pay", f"about {sign}{found.hourly_pay:,}" if found.hourly_pay else "none"),
+            *([("Prolific", place.describe())] if place else []),
+        ]
+    )
+    for reason in found.held:
+        say(f"Held: {reason}")
+    say_notes(found.notes)
+
+
+def status(file: CampaignFile, as_json: AsJson = False) -> None:
+    """Show progress, spending and workers.
+
+    Example: mturk-pipeline status campaign.yaml --json
+    """
+    from mturk_pipeline.api import progress
+
+    found = progress.status(file)
+    if as_json:
+        print_json(found)
+        return
+    polled = (
+        f"last polled {found.polled_at:%Y-%m-%d %H:%M:%S} UTC" if found.polled_at else "not run"
+    )
+    items = {
+        each: getattr(found, each) for each in ("settled", "disputed", "posted", "waiting", "held")
+    }
+    sign, study = _sign(found.prolific), found.prolific
+    hourly = f"; {sign}{found.hourly_pay:,} an hour" if found.hourly_pay else ""
+    spent = f"{sign}{found.spent:,} of {sign}{found.budget:,}"
+    print_table(
+        [
+            ("Campaign", f"{found.name}: {found.outcome}, {polled}"),
+            ("Items", f"{found.items:,}: {_counts(items)}"),
+            ("Votes", f"{found.votes:,} on items, {found.control_votes:,} on controls"),
+            ("HITs", f"{found.open_hits:,} open; {found.assignments:,} assignments submitted"),
+            ("Workers", f"{found.workers:,}, with {found.excluded_workers:,} excluded{hourly}"),
+            ("Spent", f"{spent}; {sign}{found.reserved:,} more reserved"),
+            *(_accuracy_rows(found.accuracy) if found.accuracy else ()),
+            *([("Prolific", study.describe())] if study else []),
+        ]
+    )
+    say_notes(found.notes)
+
+
+def workers(
+    file: CampaignFile,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="WORKER", help="Give this worker no more HITs.")
+    ] = None,
+    restore: Annotated[
+        list[str] | None, typer.Option(metavar="WORKER", help="Let this worker in again.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List each worker's weight, accuracy, speed and pay, or exclude or restore one.
+
+    Example: mturk-pipeline workers campaign.yaml --exclude A1B2C3D4E5F6G7
+    """
+    from mturk_pipeline.api.workers import exclude_worker, list_workers, restore_worker
+    from mturk_pipeline.campaign.loading import load_campaign
+    from mturk_pipeline.campaign.prolific import WITHOUT_PROLIFICS_CHARGES
+
+    campaign = load_campaign(file)
+    for worker in exclude or ():
+        exclude_worker(campaign, worker)
+    for worker in restore or ():
+        restore_worker(campaign, worker)
+    if exclude or restore:
+        say("The daemon tells the marketplace at its next poll.")
+    found = list_workers(campaign)
+    if campaign.prolific:
+        say(WITHOUT_PROLIFICS_CHARGES)
+    if as_json:
+        print_json(found)
+        return
+    _print_workers(found, _sign(campaign.prolific))
+
+
+def _print_workers(found: "list[Worker]", sign: str) -> None:
+    namesakes = Counter(worker.name for worker in found if worker.name)
+    header = ["Worker", "Weight", "Controls", "Accuracy (95%)", "HITs", "Seconds", "Pay", "Hourly"]
+    rows = [list(_worker_row(worker, sign)) for worker in found]
+    if namesakes:
+        header.insert(0, "Name")
+        rows = [[worker.name or "-", *row] for worker, row in zip(found, rows, strict=True)]
+    print_table(rows, header=(*header, "Standing"))
+    say_notes(
+        f"{count} workers are called {name!r}. Someone who joins again from another browser can "
+        "vote twice: if so, exclude all but one."
+        for name, count in namesakes.items()
+        if count > 1
+    )
+
+
+def _sign(prolific: "Price | ProlificSettings | Recruiting | None") -> str:
+    return "£" if prolific and prolific.currency == "GBP" else "$"
+
+
+def _accuracy_rows(accuracy: "LabelAccuracy") -> list[tuple[str, str]]:
+    rows = []
+    if accuracy.settled:
+        basis = f"estimated from {accuracy.controls:,} controls"
+        rows.append(("Accuracy", f"{accuracy.settled} of the settled labels, {basis}"))
+    if accuracy.overall and (accuracy.target or not accuracy.settled):
+        target = f"; the target is {accuracy.target:.1%}" if accuracy.target else ""
+        rows.append(("All labels", f"{accuracy.overall}{target}"))
+    if accuracy.audit:
+        rows.append(("Audit", f"{accuracy.audit} of {accuracy.audit.labels:,} labels checked"))
+    return rows
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
+
+
+def _worker_row(worker: "Worker", sign: str) -> tuple[object, ...]:
+    accuracy = "-"
+    if worker.accuracy is not None:
+        accuracy = (
+            f"{worker.accuracy:.0%} ({worker.accuracy_low:.0%} to {worker.accuracy_high:.0%})"
+        )
+    return (
+        worker.id,
+        "-" if worker.weight is None else f"{worker.weight:.3f}",
+        worker.controls,
+        accuracy,
+        worker.assignments,
+        "-" if worker.seconds_per_assignment is None else f"{worker.seconds_per_assignment:.0f}",
+        f"{sign}{worker.pay:,}",
+        "-" if worker.hourly_pay is None else f"{sign}{worker.hourly_pay:,}",
+        worker.standing,
+    )

@@ -1,0 +1,112 @@
+"""The `train` and `predict` commands."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from mturk_pipeline.cli.exporting import Exact, MinConfidence, TableOut, TaskOption
+from mturk_pipeline.cli.output import AsJson, CampaignFile, print_json, print_table, say, say_notes
+
+FIGURES = {
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f_score": "F-score",
+    "pearson": "Pearson",
+    "spearman": "Spearman",
+    "mean_absolute_error": "Mean absolute error",
+}
+PREDICTED_DIGITS = 6
+
+
+def train(
+    file: CampaignFile,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", metavar="MODEL", help="Save the model here.")
+    ] = None,
+    model: Annotated[
+        Literal["ngram", "tfidf"],
+        typer.Option(help="The paper's 901 features, or a slower and usually better model."),
+    ] = "ngram",
+    min_confidence: MinConfidence = "not",
+    include_disputed: Annotated[
+        bool, typer.Option("--include-disputed", help="Add disputed and unsettled items.")
+    ] = False,
+    task: TaskOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a text model to the crowd's labels, and test it on the controls.
+
+    Example: mturk-pipeline train campaign.yaml -o model.json
+    """
+    from mturk_pipeline.api.training import train as train_model
+
+    training = train_model(
+        file,
+        out,
+        model=model,
+        min_confidence=min_confidence,
+        include_disputed=include_disputed,
+        task=task,
+    )
+    if as_json:
+        print_json(training)
+    else:
+        figures = {name: getattr(training, key) for key, name in FIGURES.items()}
+        print_table(
+            [
+                ("Model", f"{training.model}, {training.features:,} features"),
+                ("Training items", f"{training.items:,}"),
+                ("Controls tested on", f"{training.controls:,}"),
+                *((name, f"{value:.3f}") for name, value in figures.items() if value is not None),
+            ]
+        )
+    say_notes(training.notes)
+    say(f"Wrote {out}" if out else "To keep the model for `predict`, add: -o model.json")
+
+
+def predict(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The file that `train` wrote.")],
+    items: Annotated[Path, typer.Argument(metavar="ITEMS", help="A table of items with text.")],
+    out: TableOut = None,
+    by_document: Annotated[
+        bool,
+        typer.Option("--by-document", help="Give one label for each document and component."),
+    ] = False,
+    any_label: Annotated[
+        str | None,
+        typer.Option(
+            "--any",
+            metavar="LABEL",
+            help="Roll up by document, and give this label wherever any one sentence has it.",
+        ),
+    ] = None,
+    exact: Exact = False,
+) -> None:
+    """Label new items with a model: id,label,probability.
+
+    Example: mturk-pipeline predict model.json reports.csv --by-document --any abnormal
+    """
+    from mturk_pipeline.api import predicting
+    from mturk_pipeline.campaign.writing import check_output, write_table
+
+    check_output(out, [model, items])
+    predictions = (
+        predicting.predict_documents(model, items, any_label=any_label)
+        if by_document or any_label is not None
+        else predicting.predict(model, items)
+    )
+    first = asdict(predictions[0])
+    header = [name for name, cell in first.items() if name != "text" or cell is not None]
+    rows = ([_rounded(getattr(each, name)) for name in header] for each in predictions)
+    write_table(header, rows, out, exact=exact)
+    if by_document and any_label is None and predictions[0].probability is not None:
+        say_notes(["Sentences were averaged. To let one finding decide, add: --any LABEL"])
+    if out:
+        say(f"Wrote {out}")
+
+
+def _rounded(cell: str | float | None) -> str | float | None:
+    return round(cell, PREDICTED_DIGITS) if isinstance(cell, float) else cell

@@ -1,0 +1,44 @@
+from decimal import Decimal
+
+import pytest
+from PIL import Image
+
+from mturk_pipeline import api
+from mturk_pipeline.errors import PipelineError
+from tests.collect.world import write_controls, write_rows
+from tests.processes.lab import Lab
+
+
+@pytest.fixture
+def campaign(tmp_path):
+    return Lab(tmp_path).campaign
+
+
+def test_the_estimate_follows_amazons_fees_and_touches_no_database(campaign):
+    file = campaign(items=101, marketplace="sandbox", hit={"reward": 0.5})
+    found = api.check(file)
+    assert (found.hits, found.least_cost) == (51, 51 * 2 * Decimal("0.60"))
+    assert (found.most_cost, found.hourly_pay) == (51 * 9 * Decimal("0.60"), 50)
+    assert not list(file.parent.glob("*.db"))
+
+
+def test_low_pay_few_controls_and_a_short_budget_are_each_noted(campaign):
+    file = campaign(items=100, budget=1, hit={"reward": 0.02})
+    write_controls(file.parent, 5)
+    notes = " ".join(api.check(file).notes)
+    assert "Pay is low: $2.00 an hour. A 'hit.reward' of $0.08 would give $8.00." in notes
+    assert "Too few controls: with 5" in notes
+    assert "will cover about 37 of the 100 items" in notes
+
+
+def test_a_sound_campaign_gets_no_note(campaign):
+    found = api.check(campaign())
+    assert (found.notes, found.hits_before_a_repeat) == ([], 8)
+
+
+def test_local_images_are_refused_for_a_marketplace_that_cannot_serve_them(campaign):
+    file = campaign(marketplace="http://127.0.0.1:1", controls=None, hit={"controls": 0})
+    Image.new("RGB", (4, 4)).save(file.parent / "a.png")
+    write_rows(file.parent / "items.csv", [("id", "image"), ("a", "a.png")])
+    with pytest.raises(PipelineError, match="list their URLs"):
+        api.check(file)

@@ -1,0 +1,97 @@
+import pytest
+
+from mturk_pipeline.api.exporting import export_votes
+from mturk_pipeline.api.importing import import_votes
+from mturk_pipeline.api.results import load_results
+from mturk_pipeline.campaign.records import Vote
+from mturk_pipeline.errors import PipelineError
+from tests.api.archive import VOTES, archive_in
+from tests.campaign.batches import write_batch
+from tests.campaign.samples import TASK, assert_each, campaign_in, problems, write
+
+SCORED = "id,text,label\nc,Clear.,2"
+
+
+def stored(campaign):
+    return [(vote.item, vote.label) for vote in load_results(campaign)[0].votes]
+
+
+def test_importing_twice_adds_nothing(tmp_path, database_url):
+    campaign = archive_in(tmp_path, database=database_url)
+    again = import_votes(campaign, write(tmp_path / "more.csv", VOTES + "a,cy,Normal"))
+    assert (again.read, again.added, len(stored(campaign))) == (11, 1, 11)
+
+
+def test_a_campaigns_own_export_does_not_come_back_as_new_workers(tmp_path):
+    campaign = archive_in(tmp_path)
+    export_votes(campaign, tmp_path / "out.csv")
+    assert import_votes(campaign, tmp_path / "out.csv").added == 0
+
+
+def test_a_batch_is_matched_by_whichever_input_the_campaign_knows(tmp_path):
+    campaign = campaign_in(
+        tmp_path, "id,text,image\na,AT&T is  clear.,\nb,,https://example.org/b.png"
+    )
+    row = {"Input.id1": "17", "Input.id2": "18", "Answer.q1": "Normal", "Answer.q2": "abnormal"}
+    row |= {"Input.s1": "AT&amp;T is clear.", "Input.s2": "https://old.example.org/x/b.png?v=1"}
+    import_votes(campaign, write_batch(tmp_path, row))
+    assert stored(campaign) == [("a", "normal"), ("b", "abnormal")]
+
+
+def test_of_a_workers_two_answers_the_earlier_counts(tmp_path):
+    campaign = campaign_in(tmp_path)
+    later = {"Input.id": "a", "Answer.label": "normal"}
+    earlier = later | {"Answer.label": "abnormal", "SubmitTime": "Sun Nov 26 20:00:00 PST 2023"}
+    import_votes(campaign, write_batch(tmp_path, later, earlier))
+    assert stored(campaign) == [("a", "abnormal")]
+
+
+def test_unknown_items_stop_the_whole_import_unless_they_are_skipped(tmp_path):
+    campaign = campaign_in(tmp_path)
+    path = write(tmp_path / "votes.csv", "item,worker,label\na,x,normal\nz,x,normal\nz,y,normal")
+    assert_each(problems(import_votes, campaign, path), ("row 3", "'z'", "--skip-unknown"))
+    assert stored(campaign) == []
+    assert_each(import_votes(campaign, path, skip_unknown=True).notes, ("2 votes on unknown",))
+    assert stored(campaign) == [("a", "normal")]
+
+
+def test_a_text_that_two_items_share_is_not_guessed_at(tmp_path):
+    campaign = campaign_in(tmp_path, "id,text\na,Same.\nb,Same.")
+    path = write(tmp_path / "votes.csv", "item,worker,label\nSame.,x,normal")
+    assert_each(problems(import_votes, campaign, path, skip_unknown=True), ("fits 2 items",))
+
+
+def test_a_score_must_be_on_the_campaigns_scale(tmp_path):
+    campaign = campaign_in(tmp_path, control_rows=SCORED, task={**TASK, "type": "score"})
+    path = write(tmp_path / "votes.csv", "item,worker,label\na,x,70")
+    assert_each(problems(import_votes, campaign, path), ("row 2", "off the scale"))
+
+
+def test_votes_for_a_comparison_must_name_their_paradigm(tmp_path):
+    campaign = campaign_in(tmp_path, control_rows=SCORED, task={**TASK, "type": "compare"})
+    path = write(tmp_path / "votes.csv", "left,right,worker,label\na,b,x,b")
+    with pytest.raises(PipelineError, match="--task"):
+        import_votes(campaign, path)
+    import_votes(campaign, path, task="rank")
+    assert [each.votes for each in load_results(campaign)] == [[], [], [Vote("b", "x", loser="a")]]
+
+
+def test_a_vote_finds_its_item_after_pandas_or_a_wrong_encoding_has_been_at_it(tmp_path):
+    campaign = campaign_in(tmp_path, "id,text\n1,Clear.\n2,It\x92s thin.")
+    import_votes(campaign, write(tmp_path / "votes.csv", "item,worker,label\n1.0,x,normal"))
+    import_votes(
+        campaign, write_batch(tmp_path, {"Input.s": "It\x92s thin.", "Answer.q": "normal"})
+    )
+    assert stored(campaign) == [("1", "normal"), ("2", "normal")]
+
+
+def test_a_workers_repeated_answers_are_counted_in_a_note(tmp_path):
+    path = write(tmp_path / "votes.csv", "item,worker,label\na,x,normal\na,y,normal\na,x,abnormal")
+    assert_each(import_votes(campaign_in(tmp_path), path).notes, ("1 repeat,",))
+
+
+def test_items_that_share_a_text_are_told_apart_by_their_hits_ids(tmp_path):
+    campaign = campaign_in(tmp_path, "id,text\nH1,Same.\nH2,Same.")
+    rows = [{"HITId": hit, "Input.s": "Same.", "Answer.q": "normal"} for hit in ("H1", "H2")]
+    import_votes(campaign, write_batch(tmp_path, *rows))
+    assert stored(campaign) == [("H1", "normal"), ("H2", "normal")]

@@ -1,0 +1,55 @@
+import httpx
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from mturk_pipeline import api
+from tests.api.running import daemon
+from tests.processes.lab import Lab, People, eventually
+
+NAME = 'a <b> "c".d'
+
+
+@pytest.fixture(scope="module")
+def page_link(tmp_path_factory):
+    file = Lab(tmp_path_factory.mktemp("service")).campaign(NAME, 6)
+    with daemon(file, serve="0") as running:
+        People(running.link).do(2)
+        eventually(lambda: api.status(file).settled == 2)
+        yield httpx.URL(running.page)
+
+
+def test_health_and_metrics_are_open_on_loopback(page_link):
+    assert page_link.host == "127.0.0.1"
+    assert httpx.get(page_link.join("/health")).json() == {
+        "ok": True,
+        "campaigns": {NAME: "polling"},
+    }
+    figures = {
+        (sample.name, *sorted(sample.labels.values())): sample.value
+        for family in text_string_to_metric_families(httpx.get(page_link.join("/metrics")).text)
+        for sample in family.samples
+    }
+    assert figures["mturk_pipeline_items", NAME, "settled"] == 2
+    assert figures["mturk_pipeline_spent_dollars", NAME] == 0.2
+    assert figures["mturk_pipeline_calls_total", NAME, "create_hit"] == 3
+
+
+@pytest.mark.parametrize("path", ["/", "/?token=guess", "/?token=é", f"/training-sets/{NAME}.csv"])
+def test_the_data_needs_the_token(page_link, path):
+    assert httpx.get(page_link.join(path)).status_code == 401
+
+
+def test_the_training_set_downloads_with_the_token_in_a_header(page_link):
+    with httpx.Client(headers={"Authorization": f"Bearer {page_link.params['token']}"}) as client:
+        rows = client.get(page_link.join(f"/training-sets/{NAME}.csv")).text.splitlines()
+        assert (len(rows), rows[0].lstrip("\ufeff")[:13]) == (3, "id,text,label")
+        assert client.get(page_link.join("/training-sets/../campaign.db")).status_code == 404
+
+
+def test_the_page_shows_progress_and_its_links_download(page_link, page):
+    page.goto(str(page_link))
+    assert page.locator("h2").inner_text() == NAME
+    assert page.get_by_role("progressbar", name="2 of 6 items finished").is_visible()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="JSON Lines").click()
+    assert len(download.value.path().read_text().splitlines()) == 2
