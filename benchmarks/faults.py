@@ -1,0 +1,72 @@
+"""Run many seeded campaigns through faults, and check the promises after each.
+
+python -m benchmarks.faults [--seeds 1000] [--first 0] [--policy agreement|adaptive]
+"""
+
+import argparse
+import logging
+import os
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+from unittest.mock import patch
+
+from sqlalchemy import Engine
+
+from mturk_pipeline.database import History, open_database
+from tests.collect.simulation import POLICIES, Simulation
+
+
+@cache
+def first_opened(address: str, history: History) -> tuple[Engine, bytes]:
+    engine = open_database(address, history)
+    engine.dispose()
+    return engine, Path(engine.url.database).read_bytes()
+
+
+def emptied(address: str, history: History) -> Engine:
+    """A new engine for each seed would spend most of the run migrating and compiling SQL."""
+    engine, blank = first_opened(address, history)
+    Path(engine.url.database).write_bytes(blank)
+    return engine
+
+
+def simulate(scratch: str, policy: str, seed: int) -> tuple[str, Counter]:
+    logging.disable(logging.WARNING)
+    folder = Path(scratch, str(os.getpid()))
+    folder.mkdir(exist_ok=True)
+    with (
+        patch("tests.collect.world.open_database", emptied),
+        patch("mturk_pipeline.market.marketplace.open_database", emptied),
+    ):
+        simulation = Simulation(folder, seed, **POLICIES[policy])
+    try:
+        return str(simulation.run()), simulation.faults.struck
+    except Exception as error:
+        print(f"Seed {seed}: {error!r}", file=sys.stderr, flush=True)
+        return "BROKEN", simulation.faults.struck
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=1000)
+    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--policy", choices=POLICIES, default="agreement")
+    options = parser.parse_args()
+    seeds = range(options.first, options.first + options.seeds)
+    outcomes, struck = Counter(), Counter()
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
+        for outcome, faults in pool.map(partial(simulate, scratch, options.policy), seeds):
+            outcomes[outcome] += 1
+            struck += faults
+    boundaries = {boundary for boundary, _ in struck}
+    print(f"{options.seeds:,} campaigns, {struck.total():,} faults at {len(boundaries)} boundaries")
+    print(", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common()))
+    sys.exit(1 if outcomes["BROKEN"] else 0)
+
+
+if __name__ == "__main__":
+    main()
