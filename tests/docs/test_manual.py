@@ -1,0 +1,119 @@
+"""The manual's snippets run, its commands exist, and its references and links are in step."""
+
+import configparser
+import re
+import shlex
+import subprocess
+
+import pytest
+import yaml
+
+from mturk_pipeline import api
+from mturk_pipeline.campaign.loading import load_campaign
+from mturk_pipeline.cli.app import run
+from tests.docs import commands
+from tests.docs.pages import PAGES, PROGRAM, README, ROOT, blocks, lines
+
+# CI runs these itself, around the tests.
+SET_UP = ("make ", "python3 -m venv", ". .venv", "pip install", "mturk-pipeline demo\n")
+
+each_page = pytest.mark.parametrize("page_file", PAGES, ids=lambda page: page.name)
+
+
+def run_shell(code):
+    """Our own commands run in this process, which saves importing every library each time."""
+    script = ""
+    for line in [*lines(code), None]:
+        if line and not line.startswith((PROGRAM, *SET_UP)):
+            script += line
+            continue
+        subprocess.run(["bash", "-euc", script], check=True)
+        script = ""
+        if line and not re.sub(r" +#.*", "", line).startswith(SET_UP):
+            with pytest.raises(SystemExit) as ending:
+                run(shlex.split(line.partition(" > ")[0], comments=True)[1:])
+            assert not ending.value.code, line
+
+
+def parse(command_line):
+    """For a command that waits for people or needs the user's own files."""
+    words = shlex.split(re.sub(r" \[[^\]]*\]", "", command_line), comments=True)
+    for name, command in commands.leaves():
+        if words[: len(name.split())] == name.split():
+            return command.make_context(name, words[len(name.split()) :])
+    raise AssertionError(f"no such command: {command_line}")
+
+
+@pytest.mark.parametrize(
+    "page_file",
+    [page for page in PAGES if blocks(page, "sh", "python")],
+    ids=lambda page: page.name,
+)
+def test_a_pages_snippets_run_in_order_from_an_empty_folder(page_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("logging.basicConfig", lambda **_: None)
+    names = {}
+    for language, code in blocks(page_file, "sh", "python"):
+        if language == "sh":
+            run_shell(code)
+        else:
+            exec(compile(code, page_file.name, "exec"), names)
+
+
+def test_every_command_that_is_only_shown_is_one_that_the_program_takes():
+    shown = [line for page in PAGES for _, code in blocks(page, "text") for line in lines(code)]
+    for line in shown:
+        if line.startswith(PROGRAM):
+            parse(line.removeprefix(PROGRAM))
+        elif benchmark := re.search(r"-m benchmarks\.(\w+)", line):
+            assert (ROOT / "benchmarks" / f"{benchmark[1]}.py").is_file()
+
+
+def test_every_yaml_snippet_loads_as_part_of_a_campaign(tmp_path):
+    least = {"name": "a", "items": "i.csv", "controls": "c.csv", "budget": 1}
+    least["task"] = {"title": "?", "labels": ["a", "b"]}
+    for page in PAGES:
+        for _, code in blocks(page, "yaml"):
+            keys = least | yaml.load(code, yaml.BaseLoader)
+            (tmp_path / "campaign.yaml").write_text(yaml.safe_dump(keys))
+            assert load_campaign(tmp_path / "campaign.yaml").name == keys["name"]
+
+
+@each_page
+def test_links_lead_somewhere(page_file):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page_file.read_text()):
+        path = page_file.parent / target if target else page_file
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text().lower())
+            assert anchor in {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
+
+
+def test_the_readme_lists_every_page():
+    assert all(f"(docs/{page.name})" in README.read_text() for page in PAGES[1:])
+
+
+def test_the_command_reference_is_in_step():
+    assert commands.PAGE.read_text() == commands.page(), "run: python -m tests.docs.commands"
+
+
+def test_every_commands_help_has_an_example():
+    assert [name for name, command in commands.leaves() if "Example" not in command.help] == []
+
+
+def test_the_python_page_names_every_public_function():
+    page = (ROOT / "docs" / "python.md").read_text()
+    functions = [name for name in api.__all__ if name.islower()]
+    assert all(callable(getattr(api, name)) for name in api.__all__)
+    assert [name for name in functions if f"`{name}`" not in page] == []
+
+
+def test_the_deployment_recipes_give_commands_that_the_program_takes():
+    found = []
+    for path in (ROOT / "deploy").glob("*.service"):
+        unit = configparser.ConfigParser(interpolation=None, strict=False)
+        unit.read(path)
+        found.append(unit["Service"]["ExecStart"].partition(" ")[2])
+    services = yaml.safe_load((ROOT / "deploy" / "compose.yaml").read_text())["services"]
+    found += [services[name]["command"] for name in ("market", "daemon")]
+    assert len([parse(command) for command in found]) == 4
