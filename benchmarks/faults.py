@@ -1,6 +1,6 @@
 """Run many seeded campaigns through faults, and check the promises after each.
 
-python -m benchmarks.faults [--seeds 1000] [--first 0] [--policy agreement|adaptive]
+python -m benchmarks.faults [--seeds 1000] [--first 0] [--variant classify|adaptive|score|...]
 """
 
 import argparse
@@ -17,7 +17,7 @@ from unittest.mock import patch
 from sqlalchemy import Engine
 
 from mturk_pipeline.database import History, open_database
-from tests.collect.simulation import POLICIES, Simulation
+from tests.collect.simulation import VARIANTS, Simulation
 
 
 @cache
@@ -34,7 +34,7 @@ def emptied(address: str, history: History) -> Engine:
     return engine
 
 
-def simulate(scratch: str, policy: str, seed: int) -> tuple[str, Counter]:
+def simulate(scratch: str, variant: str, seed: int) -> tuple[str, Counter]:
     logging.disable(logging.WARNING)
     folder = Path(scratch, str(os.getpid()))
     folder.mkdir(exist_ok=True)
@@ -42,7 +42,7 @@ def simulate(scratch: str, policy: str, seed: int) -> tuple[str, Counter]:
         patch("tests.collect.world.open_database", emptied),
         patch("mturk_pipeline.market.marketplace.open_database", emptied),
     ):
-        simulation = Simulation(folder, seed, **POLICIES[policy])
+        simulation = Simulation(folder, seed, **VARIANTS[variant])
     try:
         return str(simulation.run()), simulation.faults.struck
     except Exception as error:
@@ -54,12 +54,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=1000)
     parser.add_argument("--first", type=int, default=0)
-    parser.add_argument("--policy", choices=POLICIES, default="agreement")
+    parser.add_argument("--variant", choices=VARIANTS, default="classify")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.seeds)
     outcomes, struck = Counter(), Counter()
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor() as pool:
-        for outcome, faults in pool.map(partial(simulate, scratch, options.policy), seeds):
+        for outcome, faults in pool.map(partial(simulate, scratch, options.variant), seeds):
             outcomes[outcome] += 1
             struck += faults
     boundaries = {boundary for boundary, _ in struck}

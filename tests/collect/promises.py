@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from decimal import Decimal
+from itertools import combinations
 
 from sqlalchemy import select
 
@@ -10,7 +11,7 @@ from mturk_pipeline.api.results import read_results
 from mturk_pipeline.collect import standing
 from mturk_pipeline.collect.policies.registry import policies_for
 from mturk_pipeline.store.tables import AssignmentRow, BonusRow, HitRow
-from tests.collect.world import names_in
+from tests.collect.world import names_in, task_of
 
 
 def stored(world, *columns):
@@ -34,7 +35,9 @@ def check_at_the_end(world):
     answers = {hit["HITId"]: world.assignments(hit) for hit in hits}
     _money_moved_once(world, hits)
     _no_answer_is_lost(world, [each for found in answers.values() for each in found])
-    _labels_follow_from_the_answers(world, hits, answers)
+    _votes_are_the_answers(world, hits, answers)
+    if world.campaign.policy.name == "agreement":
+        _states_follow_from_the_votes(world)
 
 
 def _money_moved_once(world, hits):
@@ -66,34 +69,64 @@ def _no_answer_is_lost(world, assignments):
     assert status.spent == Decimal(world.charged_cents()) / 100, "the spend is not the true one"
 
 
-def _labels_follow_from_the_answers(world, hits, answers):
-    theirs, seen = defaultdict(dict), set()
+def _votes_are_the_answers(world, hits, answers):
+    """Rank HITs share items, so there a pair may be answered twice. One of the answers counts."""
+    given, spoilt = defaultdict(list), set()
     for hit in hits:
+        task, names = task_of(hit["Question"]), names_in(hit["Question"])
         for assignment in answers[hit["HITId"]]:
-            worker = assignment["WorkerId"]
-            labels = re.findall(r"<FreeText>(yes|no)<", assignment["Answer"])
-            for n, name in enumerate(names_in(hit["Question"])):
-                if name.startswith("i"):
-                    assert (worker, name) not in seen, "a worker was paid twice for one item"
-                    seen.add((worker, name))
-                    if labels and assignment["AssignmentStatus"] != "Rejected":
-                        theirs[name][worker] = labels[n]
+            for subject, answer in _read_answer(task, names, assignment["Answer"]):
+                key = task, assignment["WorkerId"], subject
+                is_new = key not in given and key not in spoilt
+                assert is_new or task == "rank", "a worker was paid twice for one item"
+                if answer is None or assignment["AssignmentStatus"] == "Rejected":
+                    spoilt.add(key)
+                else:
+                    given[key].append(answer)
+    ours = [
+        ((results.task.type, vote.worker, subject), _answer_in(vote))
+        for results in _results(world)
+        for vote in results.votes
+        if _has_an_item(subject := frozenset({vote.item, vote.loser or vote.item}))
+    ]
+    assert len(ours) == len(dict(ours)), "a worker has two votes"
+    assert all(answer in given.get(key, ()) for key, answer in ours), "a vote was never given"
+    assert dict(ours).keys() >= given.keys() - spoilt, "an answer did not become a vote"
+    tasks = {(worker, task) for task, worker, _ in given}
+    assert len(tasks) == len(dict(tasks)), "a worker did two tasks of a comparison"
+
+
+def _read_answer(task, names, document):
+    """Each item or pair that is not all controls, with its answer or else None."""
+    fields = dict(re.findall(r"Identifier>(\w+)</QuestionIdentifier><FreeText>([^<]*)", document))
+    field = "label" if task == "classify" else task
+    entered = {name: fields.get(f"{field}_{n}") for n, name in enumerate(names, 1)}
+    for subject in filter(_has_an_item, combinations(names, 2 if task == "rank" else 1)):
+        answer = entered[subject[0]]
+        is_ordered = answer and task == "rank"
+        yield frozenset(subject), max(subject, key=entered.get) if is_ordered else answer
+
+
+def _has_an_item(names):
+    return any(name.startswith("i") for name in names)
+
+
+def _answer_in(vote):
+    return vote.item if vote.loser else vote.label or f"{vote.score:g}"
+
+
+def _states_follow_from_the_votes(world):
     before = _results(world)
-    ours = defaultdict(dict)
-    for vote in before.votes:
-        if vote.item.startswith("i"):
-            ours[vote.item][vote.worker] = vote.label
-    assert ours == theirs, "the votes are not the answers given"
-    if world.campaign.policy.name == "agreement":
-        for name, state in before.states.items():
-            counts = Counter(theirs[name].values())
+    for results in (each for each in before if each.task.type == "classify"):
+        for name, state in results.states.items():
+            counts = Counter(vote.label for vote in results.votes if vote.item == name)
             agreed = counts.total() >= 2 and 4 * max(counts.values()) >= 3 * counts.total()
             assert (state == "settled") == agreed, f"{name} is {state} with {counts}"
-        with world.store.writing() as books:
-            standing.rebuild(books, policies_for(world.campaign))
-        assert _results(world) == before, "rebuilding gives other states"
+    with world.store.writing() as books:
+        standing.rebuild(books, policies_for(world.campaign))
+    assert _results(world) == before, "rebuilding gives other states"
 
 
 def _results(world):
     with world.store.reading() as books:
-        return read_results(books, world.campaign, world.campaign.task)
+        return [read_results(books, world.campaign, task) for task in world.campaign.tasks]

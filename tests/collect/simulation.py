@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from mturk_pipeline.collect.progress import Outcome
-from mturk_pipeline.market import identifiers, work
+from mturk_pipeline.market import identifiers, qualifying, work
 from mturk_pipeline.market.refusals import Refusal
 from mturk_pipeline.mturk.failures import Unanswered
 from tests.collect import promises
@@ -15,8 +15,14 @@ from tests.collect.world import World, lie, truth
 
 MOST_POLLS = 1500
 BONUS = {"amount": 0.05, "controls": 2, "accuracy": 1}
-# Enough items for workers to prove themselves, and for HITs to be gated.
-POLICIES = {"agreement": {}, "adaptive": {"policy": {"name": "adaptive"}, "items": 30}}
+VARIANTS = {
+    "classify": {},
+    # Enough items for workers to prove themselves, and for HITs to be gated.
+    "adaptive": {"policy": {"name": "adaptive"}, "items": 30},
+    "score": {"task": {"type": "score", "title": "How much?"}},
+    "rank": {"task": {"type": "rank", "title": "Which is most?"}},
+    "compare": {"task": {"type": "compare", "title": "How much?", "labels": ["no", "yes"]}},
+}
 
 
 def settings_for(seed):
@@ -95,10 +101,17 @@ class Simulation:
             with suppress(Refusal):
                 if assignment := world.accept(worker):
                     self._in_hand.append((worker, assignment))
+                elif world.campaign.task.type == "compare":
+                    self._ask_for_a_group(worker)
         held, self._in_hand = self._in_hand, []
         for worker, assignment in held:
             with suppress(Refusal):
                 self._go_on(worker, assignment)
+
+    def _ask_for_a_group(self, worker):
+        found = self.world.call("ListQualificationTypes", Query="Group", MustBeRequestable=True)
+        for kind in found["QualificationTypes"]:
+            self.world.market.write(qualifying.request, worker, kind["QualificationTypeId"])
 
     def _go_on(self, worker, assignment):
         rng, world, accuracy = self.rng, self.world, self._crowd[worker]

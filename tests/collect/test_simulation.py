@@ -6,7 +6,7 @@ import pytest
 from mturk_pipeline.store.tables import HitRow
 from tests.collect.faults import KINDS, MortalStore, at_every_boundary
 from tests.collect.promises import stored
-from tests.collect.simulation import BONUS, POLICIES, Simulation
+from tests.collect.simulation import BONUS, VARIANTS, Simulation
 
 # Reaches every step: extensions, renewals, packing anew, bonuses and rejections.
 EVENTFUL = {
@@ -38,9 +38,12 @@ def test_the_promises_hold_with_this_fault_at_every_boundary(tmp_path, kind):
     assert struck >= set(SPENDING_CALLS)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_the_promises_hold_with_faults_at_random(tmp_path, seed):
-    assert Simulation(tmp_path, seed).run() in {"done", "out of budget", "out of funds"}
+@pytest.mark.parametrize(
+    ("seed", "task"), list(enumerate(["classify", "score", "rank", "compare", "classify", "rank"]))
+)
+def test_the_promises_hold_with_faults_at_random(tmp_path, seed, task):
+    outcome = Simulation(tmp_path, seed, **VARIANTS[task]).run()
+    assert outcome in {"done", "out of budget", "out of funds"}
 
 
 def test_the_promises_hold_on_postgres(tmp_path, postgres_url):
@@ -48,7 +51,7 @@ def test_the_promises_hold_on_postgres(tmp_path, postgres_url):
 
 
 def test_the_promises_hold_under_the_adaptive_policy_with_gated_hits(tmp_path, postgres_url):
-    settings = EVENTFUL | POLICIES["adaptive"] | {"database": postgres_url}
+    settings = EVENTFUL | VARIANTS["adaptive"] | {"database": postgres_url}
     simulation = Simulation(tmp_path, 2, at_every_boundary("death"), **settings)
     assert simulation.run() == "done"
     assert (True,) in stored(simulation.world, HitRow.proven_only)

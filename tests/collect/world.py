@@ -45,14 +45,29 @@ def lies_on_items(name):
     return truth(name) if name.startswith("c") else lie(name)
 
 
+def value(name, answer=truth):
+    """From 1 to 7, and above the middle where the answer is yes."""
+    return (5 if answer(name) == "yes" else 1) + int(name[1:]) // 2 % 3
+
+
 def names_in(question):
-    return re.findall(r"Sentence ([ic]\d+)\.", question)
+    return re.findall(r'class="text">Sentence ([ic]\d+)\.', question)
+
+
+def task_of(question):
+    return next((kind for kind in ("score", "rank") if f'name="{kind}_1"' in question), "classify")
 
 
 def form(question, answer):
+    names, task = names_in(question), task_of(question)
+    if task == "score":
+        return [(f"score_{n}", str(value(name, answer))) for n, name in enumerate(names, 1)]
+    if task == "rank":
+        order = sorted(names, key=lambda name: value(name, answer))
+        return [(f"rank_{n}", str(order.index(name) + 1)) for n, name in enumerate(names, 1)]
     return [
         field
-        for n, name in enumerate(names_in(question), 1)
+        for n, name in enumerate(names, 1)
         for field in ((f"label_{n}", answer(name)), (f"confidence_{n}", "very"))
     ]
 
@@ -111,7 +126,8 @@ class World:
         self.market.write(requesters.ensure, REQUESTER, AMAZON_FEES)
         self.fund(funds_cents)
         write_items(folder, items)
-        write_controls(folder, controls)
+        has_classes = settings.get("task", {}).get("type", "classify") == "classify"
+        write_controls(folder, controls, truth if has_classes else value)
         self.file = write_campaign(folder, **settings)
         self.campaign = load_campaign(self.file)
         self.engine = open_database(self.campaign.database, "pipeline")
