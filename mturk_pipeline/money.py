@@ -6,6 +6,10 @@ SIGNS = {"USD": "$", "GBP": "£"}
 COINS = {"USD": "cents", "GBP": "pence"}
 
 
+def without_sign(amount: Decimal | str | int) -> str:
+    return str(amount).strip().lstrip("".join(SIGNS.values()))
+
+
 def to_cents(dollars: Decimal | str | int) -> int:
     return round_cents(Decimal(dollars) * 100)
 

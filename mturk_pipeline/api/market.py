@@ -31,7 +31,7 @@ from mturk_pipeline.market.requesters import Keys
 from mturk_pipeline.market.server import MarketServer, as_origin
 from mturk_pipeline.market.tables import SITE, WORKERS
 from mturk_pipeline.market.transaction import Transaction
-from mturk_pipeline.money import to_cents, to_dollars
+from mturk_pipeline.money import to_cents, to_dollars, without_sign
 
 DEFAULT_DATABASE = "sqlite:///market.db"
 DEFAULT_PORT = 8000
@@ -274,7 +274,7 @@ def _database_url(database: str | Path) -> str:
 
 
 def _cents(dollars: Dollars) -> int:
-    text = str(dollars).strip().lstrip("$£")
+    text = without_sign(dollars)
     if not DOLLARS.fullmatch(text):
         raise PipelineError(f"{text!r} is not a sum of money. Write it as 12.50.")
     return to_cents(text)

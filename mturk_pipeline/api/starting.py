@@ -11,20 +11,30 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mturk_pipeline.api.examples import example_settings, write_example_data
-from mturk_pipeline.campaign.adoption import MOST_CLASSES_GUESSED, Adopted, adopt, scale_for
+from mturk_pipeline.campaign.adoption import (
+    MOST_CLASSES_GUESSED,
+    Adopted,
+    adopt,
+    by_file_name,
+    scale_for,
+)
 from mturk_pipeline.campaign.finding import find_batch, find_sheets, label_is_the_controls
 from mturk_pipeline.campaign.images import relative
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.loading import DEFAULT_FILE, load_campaign
-from mturk_pipeline.campaign.settings import Columns, Paradigm
+from mturk_pipeline.campaign.screen_copies import copy_for_the_screen
+from mturk_pipeline.campaign.settings import Columns, Paradigm, PolicySettings
+from mturk_pipeline.campaign.sources import is_folder
 from mturk_pipeline.campaign.spelling import count_of
 from mturk_pipeline.campaign.starter import commented_campaign
 from mturk_pipeline.campaign.writing import write_table
 from mturk_pipeline.errors import InputError, PipelineError
+from mturk_pipeline.money import without_sign
 
 SAMPLE_ITEMS = 20
 DATABASE_FILE = "campaign.db"
 PREPARED = "prepared-{}.csv"
+PREPARED_IMAGES = "prepared-images"
 USUAL_BUDGET = Decimal(100)
 SHARED_ADDRESS = "0.0.0.0:8000"
 # Labels this short make a better question than the usual one.
@@ -61,11 +71,13 @@ def init(
     label_column: str | None = None,
     budget: Decimal | str | int | None = None,
     reward: Decimal | str | int | None = None,
+    workers: int | None = None,
     share: bool = False,
 ) -> NewCampaign:
     """Write a commented campaign into `folder`. No file is ever overwritten.
 
     Without `items` it gets sample files. With them, labels and scale come from the controls.
+    With `workers`, the size of the crowd, no item waits for more votes than they can give.
     `share` opens the worker site to the local network.
     """
     folder, example = Path(folder), example_settings(task)
@@ -73,8 +85,9 @@ def init(
         raise PipelineError("Controls, labels and columns go with your own items. Add --items.")
     settings: dict[str, Any] = {
         "name": folder.resolve().name[:80] or "campaign",
-        "hit": _given(reward=reward),
-        "budget": USUAL_BUDGET if budget is None else budget,
+        "hit": _given(reward=reward and without_sign(reward)),
+        "policy": {} if workers is None else _policy_for(workers),
+        "budget": USUAL_BUDGET if budget is None else without_sign(budget),
         "listen": SHARED_ADDRESS if share else None,
         "poll_seconds": 2,
     }
@@ -127,6 +140,13 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def _policy_for(workers: int) -> dict[str, int]:
+    if workers < 1:
+        raise PipelineError(f"--workers is {workers}. Give the number of people who will vote.")
+    usual = PolicySettings()
+    return {"min_votes": min(usual.min_votes, workers), "max_votes": min(usual.max_votes, workers)}
+
+
 def _sample_note(task: str) -> str:
     if task == "classify":
         return "The sample sentences are synthetic and model-labelled. Put your own in their place."
@@ -142,9 +162,14 @@ def _adopt(
     *,
     draft: Path,
 ) -> Adopted:
-    """Batch results have a row for each assignment, so their items are first written out."""
+    """Batch results, and images that no screen shows, are first written out as items."""
     numeric = task != "classify"
     paradigm: Paradigm = "rank" if task == "rank" else "score" if numeric else "classify"
+    if is_folder(items) and (changes := copy_for_the_screen(items, draft / PREPARED_IMAGES)):
+        named = by_file_name(controls, named, draft / PREPARED_IMAGES) if controls else named
+        adopted = adopt(draft / PREPARED_IMAGES, controls, named, numeric=numeric, labels=labels)
+        adopted.notes += changes
+        return adopted
     found = find_batch(items, paradigm, named, has_controls=controls is not None)
     if found is None:
         return adopt(items, controls, named, numeric=numeric, labels=labels)
@@ -173,9 +198,11 @@ def _own_files(
         ("items", items, adopted.items_copy),
         ("controls", controls, adopted.controls_copy),
     ):
+        name = PREPARED.format(key) if copy else PREPARED_IMAGES
         if copy:
-            settings[key] = name = PREPARED.format(key)
             write_table(*copy, draft / name, exact=True)
+        if copy or (key == "items" and (draft / name).exists()):
+            settings[key] = name
             adopted.notes.append(f"The campaign reads {folder / name}, made from {path}.")
         else:
             settings[key] = path and relative(path.resolve(), folder.resolve())

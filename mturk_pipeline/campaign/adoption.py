@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 from mturk_pipeline.campaign.controls import LABEL_HEADERS, read_controls
+from mturk_pipeline.campaign.images import file_name, images_and_stacks_in
 from mturk_pipeline.campaign.items import USUAL_COLUMNS, ItemReader, open_table, read_item_file
 from mturk_pipeline.campaign.records import Item
 from mturk_pipeline.campaign.settings import Columns, Scale
@@ -75,6 +76,16 @@ def adopt(
         known = read_controls(controls, own, labels=adopted.labels, numeric=numeric)
         _set_controls_apart(adopted, known, columns)
     return adopted
+
+
+def by_file_name(controls: Path, columns: Columns, copies: Path) -> Columns:
+    """Paths in the controls lead to the originals, so they are taken as the names of the copies."""
+    table = open_table(controls, columns, LABEL_HEADERS)
+    at = ItemReader.of(table, columns, []).positions.get("image")
+    names = {path.name for path in images_and_stacks_in(copies)}
+    if at is None or any(file_name(row[at]) not in names for _, row in table):
+        return columns
+    return columns.model_copy(update={"id": table.header[at], "image": ""})
 
 
 def _with_text(table: Table, columns: Columns, notes: list[str]) -> Columns:

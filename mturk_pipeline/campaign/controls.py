@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
+from mturk_pipeline.campaign.images import file_name
 from mturk_pipeline.campaign.item_file import ItemFile
 from mturk_pipeline.campaign.items import USUAL_COLUMNS, ItemReader, open_table, repeated_id
 from mturk_pipeline.campaign.records import Item, Vote
@@ -191,7 +192,8 @@ def _among_folder(file: ItemFile, folder_items: Sequence[Item]) -> ItemFile:
     controls = []
     ids = {}
     for control in file.items:
-        found = by_frames.get(control.images) if control.images else by_name.get(control.id)
+        name = control.id if control.id in by_name else file_name(control.id)
+        found = by_frames.get(control.images) if control.images else by_name.get(name)
         if found:
             ids[control.id] = found.id
             file.rows[found.id] = file.rows[control.id]

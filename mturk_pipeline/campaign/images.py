@@ -4,7 +4,8 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from mturk_pipeline.campaign.sources import MEGABYTE, is_folder
@@ -62,6 +63,10 @@ def relative(path: Path, base: Path) -> str:
     return Path(os.path.relpath(path, base)).as_posix()
 
 
+def file_name(cell: str) -> str:
+    return PureWindowsPath(cell.strip()).name  # which takes both kinds of slash
+
+
 def images_in(folder: Path) -> list[Path]:
     return [path for path in _listing(folder) if _is_image(path)]
 
@@ -94,35 +99,47 @@ def _listing(folder: Path) -> list[Path]:
         return []
 
 
-def _check_image(path: Path, name: str) -> None:
+@contextmanager
+def opened(path: Path, name: str) -> Iterator["Image"]:
+    """Raises ValueError with the cause and cure, also for damage that only reading shows."""
     from PIL import Image  # campaigns of text never need it
 
     try:
-        if path.stat().st_size > MAX_IMAGE_BYTES:
-            limit = MAX_IMAGE_BYTES // MEGABYTE
-            raise ValueError(f"the image {name!r} is over the limit of {limit} MB. Scale it down.")
-        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
-            image = Image.open(path, formats=FORMATS)
-        with image:
-            if image.format == "TIFF" and (loss := _lost_as_png(image)):
-                raise ValueError(f"the image {name!r} {loss}")
-            if image.format == "PNG":
-                image.verify()
-            else:
-                image.draft(None, (1, 1))  # a JPEG decodes quickly at its smallest scale
-                image.load()
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about metadata
+            warnings.simplefilter("error", Image.DecompressionBombWarning)
+            with Image.open(path, formats=FORMATS) as image:
+                yield image
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise ValueError(f"the image {name!r} has too many pixels. Scale it down.") from None
-    except (OSError, SyntaxError):
+    except (OSError, SyntaxError, TypeError, KeyError):  # the last two from a TIFF's later pages
         raise ValueError(
             f"the image {name!r} is damaged, or of a kind that browsers do not show. "
             "Save it as PNG, JPEG, GIF or WebP."
         ) from None
 
 
+def is_deep(image: "Image") -> bool:
+    """Whether it has more shades of grey than 8 bits hold."""
+    return image.mode.startswith(("I", "F"))
+
+
+def _check_image(path: Path, name: str) -> None:
+    with opened(path, name) as image:
+        if image.format == "TIFF" and (loss := _lost_as_png(image)):
+            raise ValueError(f"the image {name!r} {loss}, or let `init --items FOLDER` do so.")
+        if path.stat().st_size > MAX_IMAGE_BYTES:
+            limit = MAX_IMAGE_BYTES // MEGABYTE
+            raise ValueError(f"the image {name!r} is over the limit of {limit} MB. Scale it down.")
+        if image.format == "PNG":
+            image.verify()
+        else:
+            image.draft(None, (1, 1))  # a JPEG decodes quickly at its smallest scale
+            image.load()
+
+
 def _lost_as_png(tiff: "Image") -> str | None:
     if getattr(tiff, "is_animated", False):
-        return "has several pages. Save them as the frames of a folder, or keep one."
-    if tiff.mode.startswith(("I", "F")):
-        return "has more shades than a screen shows. Set its contrast, and save it with 8 bits."
+        return "has several pages. Save them as the frames of a folder"
+    if is_deep(tiff):
+        return "has more shades than a screen shows. Set its contrast and save it with 8 bits"
     return None

@@ -32,6 +32,9 @@ def init(
     label_column: Annotated[str | None, _text("HEADER", "Where your experts' labels are.")] = None,
     budget: Annotated[str | None, _text("DOLLARS", "The most to spend. By default, 100.")] = None,
     reward: Annotated[str | None, _text("DOLLARS", "Pay for a HIT. By default, 0.10.")] = None,
+    workers: Annotated[
+        int | None, _text("N", "How many people will vote, if they are few.")
+    ] = None,
     share: Annotated[
         bool, typer.Option("--share", help="Let colleagues on your network reach the site.")
     ] = False,
@@ -53,8 +56,9 @@ def init(
         labels=label or (),
         text_column=text_column,
         label_column=label_column,
-        budget=budget and budget.removeprefix("$"),
-        reward=reward and reward.removeprefix("$"),
+        budget=budget,
+        reward=reward,
+        workers=workers,
         share=share,
     )
     labels = f", labelled {listing(new.labels)}" if new.controls and task == "classify" else ""

@@ -249,3 +249,28 @@ def test_a_mistake_is_explained_and_writes_nothing(tmp_path, monkeypatch, option
     with pytest.raises(PipelineError, match=message):
         init("study", **options)
     assert not (tmp_path / "study").exists()
+
+
+@pytest.mark.parametrize(("workers", "votes"), [(1, (1, 1)), (5, (2, 5)), (40, (2, 9))])
+def test_no_item_needs_more_votes_than_the_workers_can_give(start, workers, votes):
+    policy = start(workers=workers)[0].policy
+    assert (policy.min_votes, policy.max_votes) == votes
+
+
+@pytest.mark.parametrize("budget", ["$300", "£300", " 300"])
+def test_a_budget_may_be_typed_with_its_sign(start, budget):
+    assert start(budget=budget)[0].budget == 300
+
+
+@pytest.mark.parametrize("cell", ["c0.tif", "photos/c0.tif", "photos\\c0.tif"])
+@pytest.mark.parametrize("header", ["file", "image"])
+def test_controls_still_name_images_that_had_to_be_copied(start, table, tmp_path, header, cell):
+    (tmp_path / "photos").mkdir()
+    for number in range(5):
+        Image.new("I;16", (4, 4), 1000 * number).save(tmp_path / "photos" / f"c{number}.tif")
+    controls = table("known.csv", **{header: [cell, "c4.tif"], "label": [1, 7]})
+    _, inputs = start("rank", items=tmp_path / "photos", controls=controls)
+    assert [item.id for item in inputs.items] == ["c1.tif", "c2.tif", "c3.tif"]
+    assert [(each.id, each.images) for each in inputs.controls] == [
+        (name, (f"prepared-images/{name}",)) for name in ("c0.tif", "c4.tif")
+    ]
