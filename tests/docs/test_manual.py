@@ -1,9 +1,11 @@
 """The manual's snippets run, its commands exist, and its references and links are in step."""
 
 import configparser
+import inspect
 import re
 import shlex
 import subprocess
+from importlib import import_module
 
 import pytest
 import yaml
@@ -36,8 +38,7 @@ def run_shell(code):
 
 
 def parse(command_line):
-    """For a command that waits for people or needs the user's own files."""
-    words = shlex.split(re.sub(r" \[[^\]]*\]", "", command_line), comments=True)
+    words = shlex.split(command_line)
     for name, command in commands.leaves():
         if words[: len(name.split())] == name.split():
             return command.make_context(name, words[len(name.split()) :])
@@ -60,13 +61,10 @@ def test_a_pages_snippets_run_in_order_from_an_empty_folder(page_file, tmp_path,
             exec(compile(code, page_file.name, "exec"), names)
 
 
-def test_every_command_that_is_only_shown_is_one_that_the_program_takes():
-    shown = [line for page in PAGES for _, code in blocks(page, "text") for line in lines(code)]
-    for line in shown:
-        if line.startswith(PROGRAM):
-            parse(line.removeprefix(PROGRAM))
-        elif benchmark := re.search(r"-m benchmarks\.(\w+)", line):
-            assert (ROOT / "benchmarks" / f"{benchmark[1]}.py").is_file()
+@each_page
+def test_every_benchmark_that_is_named_can_be_imported(page_file):
+    for name in re.findall(r"-m (benchmarks\.\w+)", page_file.read_text()):
+        assert '__name__ == "__main__"' in inspect.getsource(import_module(name))
 
 
 def test_every_yaml_snippet_loads_as_part_of_a_campaign(tmp_path):
@@ -97,8 +95,11 @@ def test_the_command_reference_is_in_step():
     assert commands.PAGE.read_text() == commands.page(), "run: python -m tests.docs.commands"
 
 
-def test_every_commands_help_has_an_example():
-    assert [name for name, command in commands.leaves() if "Example" not in command.help] == []
+def test_every_commands_help_has_an_example_that_it_takes():
+    for name, command in commands.leaves():
+        example = " ".join(command.help.partition(PROGRAM + name)[2].split("\n\n")[0].split())
+        assert "Example" in command.help, name
+        parse(f"{name} {example}")
 
 
 def test_the_python_page_names_every_public_function():
