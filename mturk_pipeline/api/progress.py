@@ -17,6 +17,7 @@ from mturk_pipeline.collect import advice
 from mturk_pipeline.collect.neighbours import renaming_notes
 from mturk_pipeline.collect.progress import (
     EXPLANATIONS,
+    SHORT_OF_FUNDS,
     Outcome,
     idle_workers_note,
     is_overdue,
@@ -138,6 +139,8 @@ def _why_it_waits(books: Books, campaign: Campaign, outcome: Outcome) -> str | N
             "No daemon is polling this campaign, so nothing is collected or paid. 'run' resumes "
             "it. If a daemon is running, its log says what is wrong."
         )
+    if books.campaign.out_of_funds:
+        return SHORT_OF_FUNDS
     return None if campaign.prolific else small_crowd_note(books) or idle_workers_note(books)
 
 

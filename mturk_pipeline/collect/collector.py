@@ -32,6 +32,7 @@ class Poll:
     new_assignments: int
     new_hits: int
     stopping: bool
+    short_of_funds: bool
 
 
 class Collector:
@@ -101,5 +102,9 @@ class Collector:
         with self.store.writing() as books:
             books.campaign.polled_at, books.campaign.out_of_funds = self._clock(), job.out_of_funds
             return Poll(
-                outcome_of(books), reading.new_assignments, new_hits, books.campaign.stopping
+                outcome=outcome_of(books),
+                new_assignments=reading.new_assignments,
+                new_hits=0 if job.out_of_funds else new_hits,
+                stopping=books.campaign.stopping,
+                short_of_funds=job.out_of_funds,
             )

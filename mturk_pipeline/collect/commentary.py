@@ -7,7 +7,7 @@ from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.campaign.spelling import count_of
 from mturk_pipeline.collect.collector import Poll
 from mturk_pipeline.collect.job import log_for
-from mturk_pipeline.collect.progress import EXPLANATIONS, Outcome, small_crowd_note
+from mturk_pipeline.collect.progress import EXPLANATIONS, SHORT_OF_FUNDS, Outcome, small_crowd_note
 from mturk_pipeline.money import to_cents, usd
 from mturk_pipeline.store import hits, items, payments
 from mturk_pipeline.store.books import Store
@@ -21,7 +21,7 @@ class Commentary:
         self._outcome = Outcome.UNFINISHED
         self._said_at = -float("inf")
         self._news = self._crowd_unchecked = True
-        self._standing_by = self._crowd_was_small = False
+        self._standing_by = self._crowd_was_small = self._funds_were_short = False
 
     def remark(self, store: Store, campaign: Campaign, poll: Poll) -> None:
         log, busy = log_for(campaign), bool(poll.new_assignments or poll.new_hits)
@@ -41,7 +41,9 @@ class Commentary:
             self._crowd_unchecked, self._crowd_was_small = False, bool(note)
         if poll.outcome != self._outcome and poll.outcome in EXPLANATIONS:
             log.info("%s", EXPLANATIONS[poll.outcome])
-        self._outcome = poll.outcome
+        elif poll.short_of_funds and not self._funds_were_short:
+            log.warning("%s", SHORT_OF_FUNDS)
+        self._outcome, self._funds_were_short = poll.outcome, poll.short_of_funds
 
     def stand_by(self, campaign: Campaign) -> None:
         if not self._standing_by:

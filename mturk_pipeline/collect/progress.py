@@ -39,6 +39,12 @@ EXPLANATIONS = {
 }
 
 
+SHORT_OF_FUNDS = (
+    "The account at the marketplace is short of funds, so no further HIT can be published. "
+    "Add some, or with Prolific raise 'budget'."
+)
+
+
 def outcome_of(books: Books) -> Outcome:
     campaign = books.campaign
     live, unsettled = hits.count(books, *LIVE), items.any_in_state(books, State.WAITING)

@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import pytest
 
+from mturk_pipeline.collect.commentary import Commentary
 from mturk_pipeline.collect.progress import Outcome
 from mturk_pipeline.collect.publishing import EveryHitRefused
 from mturk_pipeline.errors import PipelineError
@@ -80,6 +81,19 @@ def test_funds_that_end_midway_pause_the_campaign_until_more_are_added(make_worl
     world.fund(1000)
     assert world.run(crowd) == Outcome.DONE
     promises.check_at_the_end(world)
+
+
+def test_a_lack_of_funds_is_told_once_while_some_hits_are_still_open(make_world, caplog):
+    world, commentary = make_world(items=10, funds_cents=60), Commentary()
+    for _ in range(3):
+        poll = world.collector.poll()
+        commentary.remark(world.store, world.campaign, poll)
+    assert (poll.outcome, poll.new_hits, world.status().open_hits) == (Outcome.UNFINISHED, 0, 2)
+    assert caplog.text.count("short of funds") == 1
+    assert "short of funds" in world.status().notes[0]
+    world.fund(1000)
+    world.poll()
+    assert not any("funds" in note for note in world.status().notes)
 
 
 def test_an_item_that_the_marketplace_refuses_is_held_and_stops_no_other(make_world):
