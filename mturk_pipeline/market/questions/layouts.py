@@ -10,7 +10,7 @@ from mturk_pipeline.market.questions.documents import (
 )
 from mturk_pipeline.market.questions.kinds import parse_question
 
-PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
+PLACEHOLDER = re.compile(r"\$\{([^${}]+)\}")
 OWN_FORM = re.compile(r"<(crowd-)?form[\s>]", re.IGNORECASE)
 OWN_DOCTYPE = re.compile(r"\s*<!doctype", re.IGNORECASE)
 PAGE_START = (
@@ -31,20 +31,21 @@ FORM_END = (
 
 
 def layout_parameters(template: str) -> frozenset[str]:
-    return frozenset(PLACEHOLDER.findall(template))
+    """Those that need a value. One such as `${a.b}` may be a script's, so it can do without."""
+    return frozenset(name for name in PLACEHOLDER.findall(template) if re.fullmatch(r"\w+", name))
 
 
 def fill_layout(template: str, parameters: Mapping[str, str]) -> str:
     """An HTMLQuestion. Values go in unescaped, since requesters pass markup in them on purpose."""
-    names = layout_parameters(template)
-    if missing := sorted(names - parameters.keys()):
+    places = PLACEHOLDER.findall(template)
+    if missing := sorted(layout_parameters(template) - parameters.keys()):
         raise QuestionError(f"HITLayoutParameters lacks a value for: {', '.join(missing)}.")
-    if unknown := sorted(parameters.keys() - names):
+    if unknown := sorted(parameters.keys() - places):
         raise QuestionError(f"The layout has no placeholder for: {', '.join(unknown)}.")
     # Measured first: a long value in an often repeated placeholder could fill the memory.
-    if sum(len(parameters[name]) for name in PLACEHOLDER.findall(template)) > MAX_BYTES:
+    if sum(len(parameters.get(name, "")) for name in places) > MAX_BYTES:
         raise QuestionError(f"The layout's values come to over {MAX_BYTES:,} bytes. Shorten them.")
-    html = PLACEHOLDER.sub(lambda found: parameters[found[1]], _whole_page(template))
+    html = PLACEHOLDER.sub(lambda found: parameters.get(found[1], found[0]), _whole_page(template))
     content = html.replace("]]>", "]]]]><![CDATA[>")
     xml = (
         f'<HTMLQuestion xmlns="{namespace("HTMLQuestion")}">'

@@ -198,5 +198,16 @@ def test_a_crowd_form_in_preview_shows_its_answers_and_sends_nothing(show, site)
 
 
 def test_a_crowd_element_that_we_lack_is_named(show):
-    frame = show(f"{CROWD}<crowd-form><crowd-bounding-box></crowd-bounding-box></crowd-form>")
-    expect(frame.get_by_role("alert")).to_contain_text("cannot show crowd-bounding-box")
+    tools = '<crowd-toast></crowd-toast><crowd-bounding-box name="box"></crowd-bounding-box>'
+    frame = show(f"{CROWD}<crowd-form>{tools}</crowd-form>")
+    expect(frame.get_by_role("alert")).to_contain_text("cannot show crowd-bounding-box.")
+    expect(frame.get_by_role("button", name="Submit")).to_be_disabled()
+
+
+@pytest.mark.parametrize("pattern", ["[0-9]", "[A-Za-z0-9_-]", "[0-9.,()]"])
+def test_an_input_takes_only_its_allowed_characters(show, pattern):
+    field = f'<crowd-input name="n" allowed-pattern="{pattern}"></crowd-input>'
+    box = show(f"{CROWD}<crowd-form>{field}</crowd-form>").get_by_role("textbox")
+    for typed, is_valid in [("1!", False), ("12", True)]:
+        box.fill(typed)
+        assert box.evaluate("(box) => box.checkValidity()") is is_valid

@@ -27,3 +27,9 @@ def test_values_go_in_once_and_as_written():
 def test_values_must_fit_the_layout(parameters, reason):
     with pytest.raises(QuestionError, match=reason):
         fill_layout("${a}${a}", parameters)
+
+
+def test_a_name_that_could_be_a_scripts_is_filled_only_if_it_is_given_a_value():
+    template = "<!DOCTYPE html><form>${image-url} ${my col} `${a.b}`</form>"
+    question = parse_question(fill_layout(template, {"image-url": "x", "my col": "y"}))
+    assert question.html == "<!DOCTYPE html><form>x y `${a.b}`</form>"

@@ -42,7 +42,6 @@
     const value = host.getAttribute(name);
     const set = (to, text) => (value === null ? native.removeAttribute(to) : native.setAttribute(to, text));
     if (name === "name") set(name, INNER + value);
-    else if (name === "allowed-pattern") set("pattern", `(?:${value})*`); // it describes each character
     else if (name in RENAMED || SHARED.includes(name)) set(RENAMED[name] ?? name, value);
   }
 
@@ -74,6 +73,12 @@
     const box = control(host, tag);
     if (tag === "input") box.type = host.getAttribute("type") ?? "text";
     if (box.type === "number" && !box.step) box.step = "any";
+    // Not the pattern attribute, whose stricter syntax ignores a class such as [a-z_-].
+    box.addEventListener("input", () => {
+      const allowed = host.getAttribute("allowed-pattern"); // it describes each character
+      const fits = !allowed || new RegExp(`^(?:${allowed})*$`).test(box.value);
+      box.setCustomValidity(fits ? "" : "This holds a character that is not allowed.");
+    });
     const label = host.getAttribute("label");
     if (!label) box.ariaLabel = box.placeholder || host.name;
     host.append(make("label", {}, label ?? "", box));
@@ -196,6 +201,12 @@
     });
   }
 
+  /** The tools that would give an answer, and that we cannot show. The nameless only decorate. */
+  function missingTools(host) {
+    const tags = [...host.querySelectorAll("[name]")].map((each) => each.localName);
+    return [...new Set(tags.filter((tag) => tag.startsWith("crowd-") && !(tag in BUILDERS)))];
+  }
+
   function send(host) {
     const answers = answersOf(host);
     const taskAnswers = JSON.stringify([answers]);
@@ -219,16 +230,16 @@
     host.append(form);
     const submits = 'crowd-button[form-action="submit"], [type="submit"], button:not([type])';
     if (!form.querySelector(submits)) form.append(make("p", {}, make("button", { type: "submit" }, "Submit")));
+    const missing = missingTools(form);
     // Heard last, so that a template's own handler can add a field or call off the submission.
     window.addEventListener("submit", (event) => {
       if (event.target !== form || event.defaultPrevented) return;
       event.preventDefault();
-      send(host);
+      if (!missing.length) send(host);
     });
-    const missing = new Set([...form.querySelectorAll("*")].map((each) => each.localName)
-      .filter((tag) => tag.startsWith("crowd-") && !(tag in BUILDERS)));
-    if (missing.size) {
-      const message = `This marketplace cannot show ${[...missing].join(", ")}. Please return the HIT.`;
+    if (missing.length) {
+      const message = `This marketplace cannot show ${missing.join(", ")}. Please return the HIT.`;
+      form.querySelectorAll(submits).forEach((each) => each.setAttribute("disabled", ""));
       form.prepend(make("p", { className: "crowd-problem", role: "alert" }, message));
     }
   }
