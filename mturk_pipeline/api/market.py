@@ -177,7 +177,9 @@ class MarketOperator:
         return self._market.read(workers.consent_text)
 
     def set_consent(self, text_file: Path) -> None:
-        self._market.write(workers.set_consent, _read_text(text_file))
+        if not (text := _read_text(text_file)).strip():
+            raise PipelineError(f"{text_file} is empty. Put the consent text in it.")
+        self._market.write(workers.set_consent, text)
 
     def workers(self) -> list[WorkerEntry]:
         return self._market.read(directory.list_workers)
@@ -269,8 +271,15 @@ def _record_payouts(tx: Transaction, owed_file: Path, note: str) -> int:
 
 
 def _database_url(database: str | Path) -> str:
-    is_campaign = str(database).lower().endswith((".yaml", ".yml"))
-    return load_campaign(Path(database)).database if is_campaign else str(database)
+    if not str(database).lower().endswith((".yaml", ".yml")):
+        return str(database)
+    campaign = load_campaign(Path(database))
+    if campaign.marketplace != "local":
+        raise PipelineError(
+            f"{database}: its marketplace is {campaign.marketplace}, which keeps its own books. "
+            "Give --database the address that `market serve` was given there."
+        )
+    return campaign.database
 
 
 def _cents(dollars: Dollars) -> int:

@@ -38,9 +38,9 @@ class Purpose(StrEnum):
 
 # Workers can see these, so none says anything about the quality of their work.
 _WORDING = {
-    Purpose.EXCLUDED: ("Finished", "Held by workers whose part in this study is complete."),
+    Purpose.EXCLUDED: ("Finished", "Given, unasked, when your part in this study is complete."),
     Purpose.NUMBER: ("Participant", "Keeps you from being shown the same item twice."),
-    Purpose.PROVEN: ("Regular", "Opens further HITs to experienced workers in this study."),
+    Purpose.PROVEN: ("Regular", "Given, unasked, to open further HITs to experienced workers."),
     Purpose.PARADIGM: ("Group", "Request this to be given one version of the task at random."),
 }
 

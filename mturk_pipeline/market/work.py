@@ -71,7 +71,7 @@ def accept(
     hit_id: str | None = None,
     within: Scope = EVERYWHERE,
 ) -> str | None:
-    """Take that HIT, or else the oldest on offer in that batch, or else in any other."""
+    """Take that HIT, or else the oldest on offer: in that batch alone, if one is named."""
     standing = Standing(tx, workers.known(tx, worker_id, lock=True))
     if standing.worker.suspended:
         raise Refusal("WorkerSuspended", "Your account is suspended. Ask the site's operator.")
@@ -82,11 +82,8 @@ def accept(
             "TooManyHITs",
             f"You can hold {tx.limits.held_hits} HITs at once. Submit or return one of them first.",
         )
-    hit = (
-        (hit_id and _lock_chosen(tx, standing, hit_id))
-        or (batch and _lock_oldest(tx, standing, Scope("batch_id", batch)))
-        or _lock_oldest(tx, standing, within)
-    )
+    scope = Scope("batch_id", batch) if batch else within
+    hit = (hit_id and _lock_chosen(tx, standing, hit_id)) or _lock_oldest(tx, standing, scope)
     return _assign(tx, standing, hit) if hit else None
 
 

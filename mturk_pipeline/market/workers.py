@@ -1,6 +1,8 @@
 """Workers, and what they have agreed to."""
 
 import re
+from functools import cache
+from importlib.resources import files
 
 from sqlalchemy import select
 
@@ -10,6 +12,7 @@ from mturk_pipeline.market.tables import SITE, WORKERS
 from mturk_pipeline.market.transaction import Row, Transaction
 
 LOCALE = re.compile(r"(?P<country>[A-Z]{2})(-(?P<subdivision>[A-Z]{2}))?")
+KOSOVO = "XK"  # in common use, though not in the standard
 DEFAULT_CONSENT = """\
 You will do short tasks, called HITs, for the researchers who use this site. They receive your \
 answers, how long you took, and your worker ID. Only the site's operator sees the name and the \
@@ -46,10 +49,20 @@ def known(tx: Transaction, worker_id: str, *, lock: bool = False) -> Row:
 
 def read_locale(text: str) -> dict[str, str | None]:
     """The columns for "US" or "US-CA"; empty for no text."""
-    found = LOCALE.fullmatch(text.upper())
-    if text and not found:
-        raise invalid("Write the location as a country's two letters, such as IN, or as US-CA.")
-    return found.groupdict() if found else {}
+    if not text:
+        return {}
+    found = LOCALE.fullmatch(re.sub("^UK", "GB", text.upper()))
+    if not found or found["country"] not in _countries():
+        raise invalid(
+            "Write the location as a country's two letters in ISO 3166, such as IN, or as US-CA."
+        )
+    return found.groupdict()
+
+
+@cache
+def _countries() -> frozenset[str]:
+    table = files("tzdata.zoneinfo").joinpath("iso3166.tab").read_text(encoding="utf-8")
+    return frozenset(re.findall(r"(?m)^[A-Z]{2}(?=\t)", table)) | {KOSOVO}
 
 
 def pass_for(tx: Transaction, purpose: str, worker: Row) -> str:

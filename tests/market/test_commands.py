@@ -10,9 +10,12 @@ import httpx
 import pytest
 from PIL import Image
 
+from mturk_pipeline.api import MarketOperator
 from mturk_pipeline.cli.app import run
 from mturk_pipeline.clock import utc_now
+from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.market.requirements import LOCALE
+from tests.collect.world import write_campaign
 from tests.market.parties import Worker, boto_client, hit_request, need, refused
 
 
@@ -135,3 +138,13 @@ def test_a_layout_can_show_a_stored_image(world, market, tmp_path):
     )
     assert image in world.hit(hit_id)["Question"]
     assert world.visitor().get(image).headers["content-type"] == "image/png"
+
+
+def test_an_empty_file_does_not_replace_the_consent_text(market, tmp_path):
+    (tmp_path / "consent.txt").write_text(" \n")
+    assert "consent.txt is empty" in market("consent", tmp_path / "consent.txt", exits=2)
+
+
+def test_a_campaign_on_another_marketplace_is_not_taken_to_owe_nothing(tmp_path):
+    with pytest.raises(PipelineError, match="keeps its own books"):
+        MarketOperator(write_campaign(tmp_path, marketplace="http://127.0.0.1:1"))

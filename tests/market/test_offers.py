@@ -24,13 +24,14 @@ def test_the_oldest_hit_comes_first_even_when_it_has_reopened(any_world):
     assert [world.take(bo), world.take(bo), world.take(bo)] == [published[0], published[3], None]
 
 
-def test_work_flows_through_a_batchs_groups_and_then_to_other_batches(world):
+def test_work_flows_through_a_batchs_groups_and_never_into_another_batch(world):
     number, ada = world.qualification(), world.enrol()
     world.call("AssociateQualificationWithWorker", QualificationTypeId=number, WorkerId=ada)
     elsewhere = world.publish(Title="Other")
     ours = [world.publish(QualificationRequirements=[need(number, "NotIn", n)]) for n in range(3)]
     batch = world.market.read(lambda tx: tx.get(HITS, ours[0]).batch_id)
-    assert [world.take(ada, batch=batch) for _ in range(4)] == [ours[0], ours[2], elsewhere, None]
+    assert [world.take(ada, batch=batch) for _ in range(3)] == [ours[0], ours[2], None]
+    assert world.take(ada) == elsewhere
 
 
 def test_a_returned_hit_comes_back_only_when_nothing_else_is_left(world):

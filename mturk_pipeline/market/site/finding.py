@@ -18,8 +18,8 @@ from mturk_pipeline.market.transaction import Transaction
 
 PAGE_SIZE = 20
 NOTICES = {
-    "none": "There is no HIT for you to accept just now.",
-    "finished": "Your answer was submitted. Thank you! There is no other HIT for you just now.",
+    "none": "That batch has no HIT for you just now.",
+    "finished": "Your answer was submitted. Thank you! That batch has no more for you just now.",
     "returned": "You returned the HIT. That does not count against you.",
 }
 

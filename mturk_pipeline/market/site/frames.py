@@ -26,7 +26,10 @@ SANDBOX = (
 )
 WITH_OWN_ORIGIN = f"{SANDBOX} allow-same-origin"
 DOCTYPE = re.compile(r"\s*(?:<!--.*?-->\s*)*+<!doctype[^>]*>|", re.IGNORECASE | re.DOTALL)
-STORAGE = f"<script>{(pages.STATIC / 'storage.js').read_text(encoding='utf-8')}</script>"
+FIRST_SCRIPTS = "".join(
+    f"<script>{(pages.STATIC / name).read_text(encoding='utf-8')}</script>"
+    for name in ("storage.js", "forms.js")
+)
 PUBLIC = {"Access-Control-Allow-Origin": "*", "X-Content-Type-Options": "nosniff"}
 
 
@@ -77,7 +80,7 @@ def frame(tx: Transaction, visit: Visit) -> Response:
     if not isinstance(question, HtmlQuestion):
         raise no_such_page()
     page = questions.frame_page(question.html, submit_to=visit.origin, scripts_at="/scripts")
-    page = DOCTYPE.sub(lambda doctype: doctype[0] + STORAGE, page, count=1)
+    page = DOCTYPE.sub(lambda doctype: doctype[0] + FIRST_SCRIPTS, page, count=1)
     sandbox = WITH_OWN_ORIGIN if visit.on_frame_host else SANDBOX
     headers = {"Content-Security-Policy": f"sandbox {sandbox}", "Referrer-Policy": "strict-origin"}
     return HTMLResponse(page, headers=pages.HEADERS | headers)

@@ -79,6 +79,46 @@ def test_old_templates_are_done_one_after_another_by_keyboard_alone(world, page)
     assert "second" in answers(world, published[1])[0]
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        'form.action = "https://www." + "mturk.com/mturk/externalSubmit"; form.submit()',
+        'form.onsubmit = () => { form.action = "//workersandbox.mturk.com/" + "/mturk/'
+        'externalSubmit" }; form.requestSubmit()',
+        'form.target = "_top"; form.requestSubmit()',
+        "form.label.value += JSON.stringify(Array(16000).fill({x: 1000, y: 1000, t: 'mv'})); "
+        "form.submit()",
+    ],
+    ids=["address in parts", "address set late", "top window", "nearly a megabyte"],
+)
+def test_the_answer_arrives_however_a_template_sends_it(world, page, script):
+    hit_id = world.publish(Question=html_question(TASK))
+    frame = start_work(page, world)
+    frame.fill("[name=label]", "stapes")
+    frame.evaluate(f"() => {{ const form = document.forms[0]; {script} }}")
+    page.wait_for_url("**/?notice=finished")
+    assert "stapes" in answers(world, hit_id)[0]
+
+
+@pytest.mark.parametrize("in_frame", [True, False])
+def test_returning_a_hit_that_was_begun_asks_first(world, page, in_frame):
+    hit_id = world.publish(Question=html_question(TASK) if in_frame else FORM)
+    join(page, world)
+    page.get_by_role("button", name="Accept").click()
+    page.wait_for_url("**/assignments/*")
+    if in_frame:
+        page.evaluate("addEventListener('message', () => { window.heard = true; })")
+        loaded_frame(page).fill("[name=label]", "stapes")
+        page.wait_for_function("() => window.heard")
+    else:
+        page.get_by_label("Blue").check()
+    page.get_by_role("button", name="Return HIT").click()  # and the question is dismissed
+    assert world.hit(hit_id)["NumberOfAssignmentsPending"] == 1
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Return HIT").click()
+    page.wait_for_url("**/?notice=returned")
+
+
 def test_a_hits_html_reads_nothing_of_the_site_but_has_storage_and_images(world, page, tmp_path):
     Image.new("RGB", (8, 4)).save(tmp_path / "scan.png")
     image = world.server.add_media(tmp_path / "scan.png")

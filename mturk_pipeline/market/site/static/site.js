@@ -1,5 +1,6 @@
 const WATCH_MILLISECONDS = 4000;
 const URGENT_SECONDS = 60;
+const LONG_ANSWER = 50000;
 
 function countDown(timer) {
   const end = Date.now() + 1000 * timer.dataset.seconds;
@@ -27,12 +28,25 @@ function submitWhatIsRelayed(frame, form) {
     if (!Array.isArray(data.fields)) return;
     sent = true;
     form.elements.answer.value = JSON.stringify(data.fields);
+    // Percent-encoding it as JSON could take an answer that was within the limit over it.
+    if (form.elements.answer.value.length > LONG_ANSWER) form.enctype = "multipart/form-data";
     form.submit();
   });
   // Focusing a frame that has taken the focus itself can lose its place within.
   const focusFrame = () => document.activeElement === frame || frame.contentWindow.focus();
   frame.addEventListener("load", focusFrame);
   focusFrame();
+}
+
+function askBeforeLosingWork(returning, frame, answer) {
+  let begun = false;
+  answer.addEventListener("input", () => { begun = true; });
+  window.addEventListener("message", ({ source, data }) => {
+    begun ||= data === "begun" && source === frame?.contentWindow;
+  });
+  returning.addEventListener("submit", (event) => {
+    if (begun && !confirm("Give this HIT back? What you have entered will be lost.")) event.preventDefault();
+  });
 }
 
 function rememberChoice(box) {
@@ -63,5 +77,6 @@ const [frame, answer, next] = ["hit", "answer", "next"].map((id) => document.get
 document.querySelectorAll(".timer").forEach(countDown);
 if (answer) history.replaceState(null, "", `/assignments/${answer.dataset.assignment}`);
 if (frame && answer) submitWhatIsRelayed(frame, answer);
+if (answer) askBeforeLosingWork(document.getElementById("return"), frame, answer);
 if (next) rememberChoice(next);
 if (document.querySelector("[data-watch]")) setTimeout(watch, WATCH_MILLISECONDS);
