@@ -11,6 +11,9 @@ from mturk_pipeline.consensus.tally import means, ratio, sums
 from mturk_pipeline.consensus.votes import Floats, ScoreConsensus, ScoreVotes
 
 ROUNDS = 60
+# Enough to take out the biases that shared items reveal. After that the levels are held,
+# or they would follow the values that they have themselves pulled in.
+LEVEL_ROUNDS = 10
 # A worker's noise starts as the crowd's, held as firmly as if seen in this many scores.
 NOISE_PRIOR_SCORES = 20
 # In units of the variance of all scores. It keeps a crowd that always agrees from dividing by 0.
@@ -72,11 +75,14 @@ def _fit(votes: ScoreVotes) -> tuple[Floats, Floats]:
     gain = _Estimates(np.ones(votes.n_workers), np.full(votes.n_workers, 0.05))
     value = _Estimates(np.zeros(votes.n_items), np.full(votes.n_items, 0.5))
     precision = np.full(votes.n_workers, 2.0)
-    for _ in range(ROUNDS):
+    for done in range(ROUNDS):
         weight = precision * gain.mean
         pull = sums(item, weight[worker] * (score - bias.mean[worker]), votes.n_items)
         evidence = sums(item, (precision * gain.square)[worker], votes.n_items)
-        value = _update(value, voted, pull, evidence, centre=value.mean[voted].mean())
+        if done < LEVEL_ROUNDS:
+            level = _levels(votes, ratio(pull, evidence))
+        centre = level + (value.mean - level)[voted].mean()
+        value = _update(value, voted, pull, evidence, centre=centre)
         value = _Estimates(np.where(known, votes.truth, value.mean), value.variance * ~known)
 
         seen, seen_square = value.mean[item], by_worker(value.square[item])
@@ -94,8 +100,31 @@ def _fit(votes: ScoreVotes) -> tuple[Floats, Floats]:
     return ratio(pull, evidence), active * weight / np.abs(weight[worker]).mean()
 
 
+def _levels(votes: ScoreVotes, value: Floats) -> Floats:
+    """Per item, how far above the mean are the items that its workers were given.
+
+    Where items were dealt at random, that is about 0. Where a sorted file was split among
+    teams, expecting the same of every item would take a team's better items for its bias.
+    """
+    on_items = np.isnan(votes.truth[votes.item])
+    item, worker = votes.item[on_items], votes.worker[on_items]
+    seen = value[item]
+    if not len(seen):
+        return np.zeros(votes.n_items)
+    given = np.bincount(worker, minlength=votes.n_workers)
+    level = ratio(sums(worker, seen - seen.mean(), votes.n_workers), given, otherwise=0)
+    # How much the levels vary beyond what chance gives, as in a one-way analysis of variance.
+    between = max(0, (given @ level**2 - np.count_nonzero(given) * seen.var()) / len(seen))
+    level *= given * between / (given * between + seen.var() - between + LEAST_VARIANCE)
+    return np.nan_to_num(means(item, level[worker], votes.n_items))
+
+
 def _update(
-    last: _Estimates, used: NDArray[np.bool], pull: Floats, evidence: Floats, centre: float
+    last: _Estimates,
+    used: NDArray[np.bool],
+    pull: Floats,
+    evidence: Floats,
+    centre: Floats | float,
 ) -> _Estimates:
     """The normal posterior, under a prior as wide as the last estimates are about `centre`."""
     spread = np.mean(((last.mean - centre) ** 2 + last.variance)[used]) + LEAST_VARIANCE

@@ -54,3 +54,24 @@ def test_the_scales_units_do_not_matter():
     assert bias_noise(scores(*table * 100 - 5)).score == pytest.approx(
         bias_noise(scores(*table)).score * 100 - 5
     )
+
+
+def test_teams_who_scored_different_items_are_not_taken_for_biased():
+    good, poor, unseen = [6, 7] * 10, [1, 2] * 10, [None] * 20
+    votes = scores(good + unseen, good + unseen, unseen + poor, unseen + poor)
+    assert bias_noise(votes).score == pytest.approx(good + poor, abs=0.05)
+
+
+@pytest.mark.parametrize("step", [10, 30], ids=["overlapping", "apart"])
+def test_a_sorted_file_split_into_stretches_keeps_its_scale(step):
+    rng = np.random.default_rng(7)
+    truth = np.sort(rng.uniform(1, 7, 180))
+    table = [
+        [
+            value + rng.normal(0, 0.5) if start <= n < start + 30 else None
+            for n, value in enumerate(truth)
+        ]
+        for start in [*range(0, 180, step)] * 2
+    ]
+    model, mean = errors(scores(*table), truth)
+    assert model < 1.05 * mean
