@@ -18,12 +18,13 @@ from mturk_pipeline.campaign.adoption import (
     by_file_name,
     scale_for,
 )
-from mturk_pipeline.campaign.finding import find_batch, find_sheets, label_is_the_controls
+from mturk_pipeline.campaign.batch_items import find_batch, label_is_the_controls
 from mturk_pipeline.campaign.images import relative
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.loading import DEFAULT_FILE, load_campaign
 from mturk_pipeline.campaign.screen_copies import copy_for_the_screen
 from mturk_pipeline.campaign.settings import Columns, Paradigm, PolicySettings
+from mturk_pipeline.campaign.sheets import find_sheets
 from mturk_pipeline.campaign.sources import is_folder
 from mturk_pipeline.campaign.spelling import count_of
 from mturk_pipeline.campaign.starter import commented_campaign
@@ -170,7 +171,8 @@ def _adopt(
         adopted = adopt(draft / PREPARED_IMAGES, controls, named, numeric=numeric, labels=labels)
         adopted.notes += changes
         return adopted
-    found = find_batch(items, paradigm, named, has_controls=controls is not None)
+    notes: list[str] = []
+    found = find_batch(items, paradigm, named, notes, has_controls=controls is not None)
     if found is None:
         return adopt(items, controls, named, numeric=numeric, labels=labels)
     (batch, table), copy = found, draft / PREPARED.format("items")
@@ -186,7 +188,7 @@ def _adopt(
             f"{items} has {len(batch.labels):,} different answers, each taken as a class. "
             "If they are scores, start again with --task score."
         )
-    adopted.batch = items
+    adopted.batch, adopted.notes = items, notes + adopted.notes
     return adopted
 
 

@@ -95,6 +95,13 @@ def _with_text(table: Table, columns: Columns, notes: list[str]) -> Columns:
     if ItemReader.of(table, columns, []).has_content or not cells:
         return columns
     header = max(cells, key=lambda header: fmean(map(len, cells[header])))
+    if len(header.split()) > 2 and len(header) > fmean(map(len, cells[header])) / 2:
+        raise InputError(
+            [
+                f"{table.path}: its first row, {quote(header)}, looks more like an item than a "
+                "header. Add a header, or name this one with --text-column."
+            ]
+        )
     notes.append(f"{table.path}: took the column {quote(header)} for the text.")
     return columns.model_copy(update={"text": header})
 

@@ -10,7 +10,14 @@ from mturk_pipeline.campaign.controls import Truth, truth_parser
 from mturk_pipeline.campaign.records import Item, Vote
 from mturk_pipeline.campaign.rules import check_on_scale
 from mturk_pipeline.campaign.settings import TaskSettings
-from mturk_pipeline.campaign.spelling import on_one_line, plain, quote, unguarded, without_point
+from mturk_pipeline.campaign.spelling import (
+    on_one_line,
+    plain,
+    quote,
+    unguarded,
+    with_component,
+    without_point,
+)
 from mturk_pipeline.campaign.tables import read_table
 from mturk_pipeline.campaign.votes import VoteFile
 from mturk_pipeline.errors import InputError
@@ -25,7 +32,8 @@ class ItemFinder:
         for item in items:
             if item.twin_of is None:
                 for content in filter(None, (item.text, *map(_file_name, item.images[:1]))):
-                    self._by_content[_content_key(content)].add(item.id)
+                    for name in {content, with_component(content, item.component)}:
+                        self._by_content[_content_key(name)].add(item.id)
 
     def candidates(self, typed: str) -> set[str]:
         for each in (typed, unguarded(typed), without_point(typed)):

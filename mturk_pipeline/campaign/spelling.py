@@ -123,3 +123,8 @@ def listing(names: Sequence[str]) -> str:
 
 def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def with_component(text: str, component: str) -> str:
+    """How a file of votes names an item that its text alone does not tell apart."""
+    return f"{text.strip()} | {component.strip()}" if component.strip() else text

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, strategies as st
 from PIL import Image
 
+from mturk_pipeline.api import aggregate, export
 from mturk_pipeline.api.checking import check
 from mturk_pipeline.api.importing import import_votes
 from mturk_pipeline.api.starting import init
@@ -274,3 +275,46 @@ def test_controls_still_name_images_that_had_to_be_copied(start, table, tmp_path
     assert [(each.id, each.images) for each in inputs.controls] == [
         (name, (f"prepared-images/{name}",)) for name in ("c0.tif", "c4.tif")
     ]
+
+
+@pytest.mark.parametrize("places", [1, 2])
+def test_a_batchs_sentence_is_an_item_for_each_of_its_components(tmp_path, places):
+    judged = [
+        (text, *each) for text in SENTENCES[:3] for each in [("canal", "no"), ("drum", "yes")]
+    ]
+    assignments = [
+        {"HITId": f"H{start}", "WorkerId": worker}
+        | {
+            f"{field}{n}": cell
+            for n, (text, component, label) in enumerate(judged[start : start + places], 1)
+            for field, cell in {
+                "Input.text": text,
+                "Input.component": component,
+                "Input.label": f"old {label}",
+                "Answer.q": label,
+            }.items()
+        }
+        for start in range(0, 6, places)
+        for worker in "ab"
+    ]
+    batch = write_batch(tmp_path, *assignments)
+    file = init(tmp_path / "old", items=batch).file
+    assert import_votes(file, batch).added == 12
+    table = export(file)
+    found = [dict(zip(table.header, row, strict=True)) for row in table.rows]
+    assert [(row["text"], row["component"], row["label"]) for row in found] == judged
+    assert "old no" in found[0].values()
+    found = aggregate(batch)
+    assert found.labels[found.items.index(f"{SENTENCES[0]} | drum")] == "yes"
+
+
+def test_a_batch_with_two_questions_about_each_item_asks_which_is_meant(tmp_path):
+    answers = {"Input.text": SENTENCES[0], "Answer.Q1Answer": "no", "Answer.Q2Answer": "yes"}
+    with pytest.raises(PipelineError, match=r"--label-column HEADER.*'Answer.Q1Answer'"):
+        init(tmp_path / "old", items=write_batch(tmp_path, answers))
+
+
+def test_a_first_sentence_is_not_lost_as_a_header(tmp_path):
+    (tmp_path / "bare.csv").write_text("\n".join(SENTENCES))
+    with pytest.raises(PipelineError, match="more like an item than a header"):
+        init(tmp_path / "study", items=tmp_path / "bare.csv", labels=["a", "b"])
