@@ -228,7 +228,20 @@ def _delimited_table(source: Source, encoding: str, keys: set[str]) -> Table:
     # Tab-separated files are often written without quoting, and then a quotation mark is text.
     if delimiter in {"\t", NO_DELIMITER} and BadRow in map(type, table.grid.rows()):
         table.grid = grids.delimited(source, encoding, delimiter, quotes=False)
+    elif delimiter == "\t":
+        _refuse_swallowed_rows(table, grids.delimited(source, encoding, delimiter, quotes=False))
     return table
+
+
+def _refuse_swallowed_rows(table: Table, unquoted: Grid) -> None:
+    """A quotation that runs over several rows of an unquoted file looks like one long cell."""
+    rows = enumerate(islice(table.grid.rows(), table.header_row, None), table.header_row + 1)
+    first = next((number for number, row in rows if "\n" in "".join(row)), None)
+    lines = filter(None, islice(unquoted.rows(), table.header_row, None))
+    if first and all(len(line) == len(table.header) for line in lines):
+        cause = "a quotation mark opens a cell that runs over lines which look like further rows."
+        cure = "Remove that mark, or save the table as xlsx or CSV."
+        raise InputError([f"{table.path}, row {first}: {cause} {cure}"])
 
 
 def _is_table(table: Table, top: list[list[str]], keys: set[str]) -> bool:

@@ -216,3 +216,12 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(PipelineError, match=r"pip install '\.\[xlsx\]'"):
         read(path)
+
+
+def test_a_quotation_that_would_swallow_rows_of_a_tsv_is_named(tmp_path):
+    path = tmp_path / "items.tsv"
+    path.write_text('id\ttext\n1\tOne.\n2\t"Two.\n3\tThree.\n4\tFour."\n')
+    with pytest.raises(InputError, match="row 3: a quotation mark opens"):
+        read_table(path)
+    path.write_text('id\ttext\n1\t"One.\nTwo."\n')
+    assert list(read_table(path)) == [(2, ["1", "One.\nTwo."])]
