@@ -76,7 +76,7 @@ def status(campaign: Campaign | str | Path) -> Status:
     """Files that cannot be taken in become a note, once the campaign has been loaded before."""
     campaign = load_campaign(campaign)
     with opened(campaign) as store:
-        refusal = take_in_or_refuse(store, campaign)
+        campaign, refusal = take_in_or_refuse(store, campaign)
         notes = [f"The edited files were refused. {refusal}"] if refusal else []
         with store.reading() as books:
             found = read_status(books, campaign, [*notes, *renaming_notes(books)])

@@ -16,8 +16,9 @@ from mturk_pipeline.campaign.spelling import count_of
 from mturk_pipeline.clock import utc_now
 from mturk_pipeline.collect.claims import Claims
 from mturk_pipeline.collect.daemon import Daemon
-from mturk_pipeline.collect.intake import check_meaning, take_in
+from mturk_pipeline.collect.intake import take_in
 from mturk_pipeline.collect.job import log_for
+from mturk_pipeline.collect.meaning import in_force
 from mturk_pipeline.collect.neighbours import is_new, open_elsewhere, renaming_notes
 from mturk_pipeline.collect.progress import Outcome, is_overdue, outcome_of
 from mturk_pipeline.collect.seat import STOPPING_POLL_SECONDS, Link, Seat
@@ -89,9 +90,10 @@ def stop(campaign: Campaign | str | Path, *, interrupt: threading.Event | None =
     """
     campaign, interrupt = load_campaign(campaign), interrupt or threading.Event()
     asked_at = utc_now()
+    with opened(campaign) as store, store.reading() as books:
+        campaign = in_force(books, campaign)
     with _seated([campaign], lambda _: None) as (seat,):
         with seat.store.writing() as books:
-            check_meaning(books, campaign)
             if is_new(books) and (others := open_elsewhere(books)):
                 raise PipelineError(
                     f"{campaign.file}: '{campaign.name}' has not been run, so there is nothing to "

@@ -7,7 +7,8 @@ from pathlib import Path
 from sqlalchemy.exc import DBAPIError
 
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.collect.intake import check_meaning, take_in
+from mturk_pipeline.collect.intake import take_in
+from mturk_pipeline.collect.meaning import in_force
 from mturk_pipeline.database import first_line, open_database, parse_url
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.store.books import Store
@@ -46,14 +47,13 @@ def up_to_date(campaign: Campaign) -> Iterator[Store]:
         yield store
 
 
-def take_in_or_refuse(store: Store, campaign: Campaign) -> PipelineError | None:
-    """Returns the refusal of edited files, where what was stored before can still be read."""
+def take_in_or_refuse(store: Store, campaign: Campaign) -> tuple[Campaign, PipelineError | None]:
+    """The settings by which to read what is stored, and any refusal of the edited files."""
     try:
         take_in(store, campaign)
     except PipelineError as error:
         with store.reading() as books:
             if not books.campaign.digest:
                 raise
-            check_meaning(books, campaign)
-        return error
-    return None
+            return in_force(books, campaign), error
+    return campaign, None

@@ -90,7 +90,8 @@ def restore_worker(campaign: Campaign | str | Path, worker: str) -> None:
 def _last_accepted(campaign: Campaign) -> Iterator[Store]:
     """The daemon goes on after a refused edit, so its workers must still be manageable."""
     with opened(campaign) as store:
-        if take_in_or_refuse(store, campaign):
+        campaign, refusal = take_in_or_refuse(store, campaign)
+        if refusal:
             log_for(campaign).warning("The edited files were refused. 'status' says why.")
         yield store
 

@@ -1,5 +1,6 @@
 """Find the images that a cell or a folder names, and check that a browser could show them."""
 
+import filecmp
 import os
 import re
 import warnings
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
-from mturk_pipeline.campaign.sources import MEGABYTE, is_folder
+from mturk_pipeline.campaign.sources import MEGABYTE, is_file, is_folder
 from mturk_pipeline.campaign.spelling import quote
 
 if TYPE_CHECKING:
@@ -37,7 +38,8 @@ def find_frames(cell: str, base: Path, also_in: Sequence[Path] = ()) -> tuple[st
     Raises ValueError with the cause and cure.
     """
     frames: list[str] = []
-    for name in filter(None, map(str.strip, cell.split("|"))):
+    is_one_path = any(os.path.exists(folder / cell) for folder in (base, *also_in))  # noqa: PTH110
+    for name in filter(None, [cell] if is_one_path else map(str.strip, cell.split("|"))):
         if is_url(name):
             frames.append(name)
             continue
@@ -61,6 +63,17 @@ def find_frames(cell: str, base: Path, also_in: Sequence[Path] = ()) -> tuple[st
 
 def relative(path: Path, base: Path) -> str:
     return Path(os.path.relpath(path, base)).as_posix()
+
+
+def are_moved(before: Sequence[str], now: Sequence[str], base: Path) -> bool:
+    """Whether the files keep their names, and those left at the old place are the same."""
+
+    def is_moved(old: str, new: str) -> bool:
+        if is_url(old) or is_url(new) or file_name(old) != file_name(new):
+            return old == new
+        return not is_file(base / old) or filecmp.cmp(base / old, base / new, shallow=False)
+
+    return len(before) == len(now) and all(map(is_moved, before, now))
 
 
 def file_name(cell: str) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,14 @@ from typing import Any
 from sqlalchemy import insert
 
 from mturk_pipeline.campaign.hosting import require_image_urls
+from mturk_pipeline.campaign.images import are_moved, relative
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.records import Inputs, Item, State
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.campaign.tables import split_sheet
 from mturk_pipeline.collect import standing
 from mturk_pipeline.collect.budget import Budget
+from mturk_pipeline.collect.meaning import PATHS, START_AFRESH, check_meaning, remember
 from mturk_pipeline.collect.policies.registry import policies_for
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.store import hits, items, payments, votes
@@ -22,7 +25,6 @@ from mturk_pipeline.store.books import Books, Store, batches
 from mturk_pipeline.store.tables import HitState, ItemRow
 
 _SHOWN_TO_WORKERS = ("text", "context", "component", "images", "twin_of")
-_START_AFRESH = "Undo the change. To start afresh, also 'stop' the campaign, then change 'name'."
 
 
 def take_in(store: Store, campaign: Campaign) -> None:
@@ -38,8 +40,9 @@ def take_in(store: Store, campaign: Campaign) -> None:
     with store.writing() as books:
         check_meaning(books, campaign)
         _merge(books, campaign, inputs)
+        remember(books, campaign)
         row = books.campaign
-        row.meaning, row.digest = _meaning(campaign), digest
+        row.digest = digest
         held_controls = [inputs.held[each.id] for each in inputs.controls if each.id in inputs.held]
         row.notes = [*inputs.notes, *held_controls]
         row.expert_votes = [dataclasses.asdict(vote) for vote in inputs.expert_votes]
@@ -63,41 +66,11 @@ def follow(books: Books, campaign: Campaign, policies: standing.Policies) -> Non
     _withdraw_beyond_budget(books, campaign)
 
 
-def check_meaning(books: Books, campaign: Campaign) -> None:
-    """Refuse settings under which stored votes or published HITs would mean something else."""
-    before, now = books.campaign.meaning, _meaning(campaign)
-    changed = [key for key in now if before.get(key, now[key]) != now[key]]
-    if not changed:
-        return
-    if not hits.count(books, *(state for state in HitState if state != HitState.REFUSED)):
-        changed = [key for key in changed if key != "marketplace" and votes.any_stored(books)]
-    if changed:
-        raise InputError(
-            [
-                f"{campaign.file}: '{key}' was {before[key]} and is now {now[key]}, so the votes "
-                f"and HITs already stored would mean something else. {_START_AFRESH}"
-                for key in changed
-            ]
-        )
-
-
-def _meaning(campaign: Campaign) -> dict[str, Any]:
-    task, kinds = campaign.task, sorted(each.type for each in campaign.tasks)
-    # An endpoint may move. Whether it is still the same marketplace is checked by asking it.
-    marketplace = "an endpoint URL" if "://" in campaign.marketplace else campaign.marketplace
-    meaning: dict[str, Any] = {"task.type": ", ".join(kinds), "marketplace": marketplace}
-    if "classify" in kinds:
-        meaning["task.labels"] = list(task.labels) if len(kinds) > 1 else sorted(task.labels)
-    if "score" in kinds:
-        meaning["task.scale"] = f"{task.scale.min:g} to {task.scale.max:g}"
-    return meaning
-
-
 def _digest(campaign: Campaign) -> str:
-    # Without the paths, so that moving the folder is no edit.
-    settings = campaign.model_dump_json(exclude={"file", "items", "controls", "database"})
-    digest = hashlib.sha256(settings.encode())
+    digest = hashlib.sha256(campaign.model_dump_json(exclude=PATHS).encode())
     for path in filter(None, (campaign.items, campaign.controls)):
+        # Relative, so that moving the folder is no edit.
+        digest.update(os.fsencode(relative(path, campaign.file.parent)))
         digest.update(_contents_digest(split_sheet(path)[0]))
     return digest.hexdigest()
 
@@ -132,7 +105,7 @@ def _merge(books: Books, campaign: Campaign, inputs: Inputs) -> None:
             else:
                 books.session.delete(row)
     if retired_an_item and not kept_an_item:
-        problems.append(f"{campaign.items}: none of the earlier items is left. {_START_AFRESH}")
+        problems.append(f"{campaign.items}: none of the earlier items is left. {START_AFRESH}")
     if problems:
         raise InputError(list(dict.fromkeys(problems)))
     for task, names in unstored.items():
@@ -171,10 +144,12 @@ def _rewordings(
     books: Books, campaign: Campaign, row: ItemRow, values: dict[str, Any]
 ) -> Iterator[str]:
     changed = [column for column in _SHOWN_TO_WORKERS if getattr(row, column) != values[column]]
+    if "images" in changed and are_moved(row.images, values["images"], campaign.file.parent):
+        changed.remove("images")
     if changed and (hits.live_by_item(books, [row.id]) or votes.any_stored(books, [row.id])):
         file = campaign.controls if values["truth"] else campaign.items
         yield (
-            f"{file}: the {changed[0]} of '{row.name}' has changed since it was put before "
+            f"{file}: '{row.name}' has changed in its {changed[0]} since it was put before "
             "workers, so its votes would be about something else. Restore it, or give the new "
             "version a new id."
         )

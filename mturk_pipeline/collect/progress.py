@@ -75,6 +75,12 @@ def small_crowd_note(books: Books) -> str | None:
     crowd = {worker.id for worker in everyone if not worker.excluded}
     if not everyone or not hits.count(books, HitState.OPEN):
         return None
+    if not crowd:
+        return (
+            "Every worker so far is excluded. If they worked with care, look for wrong labels in "
+            "the controls, or lower 'workers.accuracy_floor'. 'workers' shows their records, and "
+            "restores one with --restore."
+        )
     # In a comparison a worker may take only the HITs of their own paradigm.
     for paradigm in {worker.paradigm for worker in everyone}:
         group = {worker.id for worker in everyone if worker.paradigm == paradigm}

@@ -75,8 +75,8 @@ class CampaignRow(Row):
     # Public: sets this campaign's HITs and qualifications apart from others in the account.
     tag: Mapped[str]
     secret: Mapped[str]
-    # The settings that give the votes their meaning, and a digest of the files last taken in.
-    meaning: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
+    # The settings last taken in, without their paths, and a digest of them and the files.
+    settings: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict)
     digest: Mapped[str] = mapped_column(default="")
     notes: Mapped[list[str]] = mapped_column(JSON, default=list)
     expert_votes: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list)

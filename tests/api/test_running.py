@@ -20,6 +20,13 @@ def campaign(tmp_path):
     return Lab(tmp_path).campaign
 
 
+def test_stop_withdraws_the_hits_even_after_an_edit_that_is_refused(campaign):
+    with daemon(file := campaign()):
+        eventually(lambda: api.status(file).open_hits)
+    file = campaign(task={"title": "?", "labels": ["yes", "no", "unsure"]})
+    assert (api.stop(file), api.status(file).open_hits) == ("stopped", 0)
+
+
 def use_keys(monkeypatch, key_id="dummy", secret="dummy"):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", key_id)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", secret)

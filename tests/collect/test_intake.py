@@ -3,15 +3,22 @@ from contextlib import closing, nullcontext
 from decimal import Decimal
 
 import pytest
+from PIL import Image
 
 from mturk_pipeline import api
+from mturk_pipeline.api.results import add_votes, load_results
+from mturk_pipeline.api.stores import opened
+from mturk_pipeline.campaign.loading import load_campaign
+from mturk_pipeline.campaign.records import Vote
 from mturk_pipeline.collect.claims import Claims
+from mturk_pipeline.collect.meaning import in_force
 from mturk_pipeline.collect.progress import Outcome
 from mturk_pipeline.collect.seat import Seat
 from mturk_pipeline.collect.venue import Venue
 from mturk_pipeline.collect.watching import Watch
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.store.locks import locks_for
+from tests.campaign.samples import workbook
 from tests.collect import promises
 from tests.collect.world import (
     lie,
@@ -76,9 +83,10 @@ def test_correcting_the_controls_lets_back_a_worker_who_was_right_all_along(make
 def test_settings_that_would_change_what_votes_mean_are_refused(finished, change, key):
     with pytest.raises(InputError, match=f"'{key}' was .* would mean something else"):
         finished.edit(**change)
-    for command in (api.check, api.status):
-        with pytest.raises(InputError, match=f"'{key}' was"):
-            command(finished.file)
+    with pytest.raises(InputError, match=f"'{key}' was"):
+        api.check(finished.file)
+    status = api.status(finished.file)
+    assert (status.settled, f"'{key}' was" in status.notes[0]) == (4, True)
 
 
 def test_renamed_labels_are_refused_as_such_and_not_control_by_control(finished):
@@ -91,7 +99,7 @@ def test_check_finds_a_rewording_and_takes_no_edit_in(finished):
     assert api.check(finished.file).items == 6
     assert finished.status().items == 4
     replace_in(finished.folder / "items.csv", "Sentence i1.", "Not so.")
-    with pytest.raises(InputError, match="the text of 'i1' has changed"):
+    with pytest.raises(InputError, match="'i1' has changed in its text"):
         api.check(finished.file)
 
 
@@ -120,11 +128,11 @@ def test_the_same_settings_may_change_before_anything_is_published(make_world):
 def test_rewording_an_item_that_has_votes_is_refused_and_nothing_else_is_taken_in(finished):
     write_items(finished.folder, 6)
     replace_in(finished.folder / "items.csv", "Sentence i1.", "Not so.")
-    with pytest.raises(InputError, match="the text of 'i1' has changed"):
+    with pytest.raises(InputError, match="'i1' has changed in its text"):
         finished.edit()
     status = api.status(finished.file)
     assert status.items == 4
-    assert "the text of 'i1' has changed" in status.notes[0]
+    assert "'i1' has changed in its text" in status.notes[0]
 
 
 def test_a_removed_item_keeps_its_votes_and_has_them_again_when_it_returns(finished):
@@ -210,3 +218,37 @@ def test_held_rows_are_listed_in_the_files_order_and_the_rest_are_counted(make_w
     notes = " ".join(world.status().notes)
     assert re.findall(r"list '(i\d)'", notes) == ["i0", "i1", "i2", "i3", "i4"]
     assert "2 more items" in notes
+
+
+def test_another_sheet_of_the_same_workbook_is_an_edit(tmp_path):
+    rows = [["id", "text"], *([f"i{n}", f"Sentence i{n}."] for n in range(5))]
+    workbook(tmp_path / "book.xlsx", Pilot=rows[:3], All=rows)
+    for sheet, count in [("Pilot", 2), ("All", 5)]:
+        file = write_campaign(tmp_path, items=f"book.xlsx#{sheet}", controls=None)
+        assert api.status(file).items == count
+
+
+def test_images_may_move_but_those_with_votes_may_not_change(tmp_path):
+    def images_in_use(folder):
+        file = write_campaign(tmp_path, items=folder, controls=None, marketplace="local")
+        return load_results(file)[0].items[0].images
+
+    for folder, shade in [("raw", 0), ("masked", 255)]:
+        (tmp_path / folder).mkdir()
+        Image.new("L", (2, 2), shade).save(tmp_path / folder / "a|b.png")
+        assert images_in_use(folder) == (f"{folder}/a|b.png",)
+    add_votes(tmp_path / "campaign.yaml", [Vote("a|b.png", "ann", label="yes")])
+    with pytest.raises(InputError, match="has changed in its images"):
+        images_in_use("raw")
+    (tmp_path / "masked").rename(tmp_path / "final")
+    assert images_in_use("final") == ("final/a|b.png",)
+
+
+@pytest.mark.parametrize("task", ["classify", "score", "rank", "compare"])
+def test_the_settings_in_force_after_a_refused_edit_are_those_taken_in(tmp_path, task):
+    campaign = load_campaign(api.init(tmp_path, task).file)
+    other = campaign.task.model_copy(update={"type": "score" if task == "rank" else "rank"})
+    first = load_results(campaign)[0]
+    add_votes(campaign, [Vote(first.items[0].id, "ann", score=1)], first.task.type)
+    with opened(campaign) as store, store.reading() as books:
+        assert in_force(books, campaign.model_copy(update={"task": other})) == campaign

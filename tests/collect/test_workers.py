@@ -119,3 +119,9 @@ def test_runs_do_not_overlap_and_a_poor_one_earns_nothing():
     marks = [True, True, False, False, False, True, True, True, True, True]
     assert list(good_runs(marks, 0, bonus)) == [3, 9]
     assert list(good_runs(marks, 3, bonus)) == [9]
+
+
+def test_when_everyone_is_excluded_the_controls_are_put_in_doubt(make_world):
+    world = make_world(items=40, hit={"max_open": 10})
+    world.run(dict.fromkeys(world.new_workers(2), lie), polls=4)
+    assert "Every worker so far is excluded" in world.status().notes[0]
