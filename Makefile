@@ -1,6 +1,8 @@
 # Each target builds the environment that it needs in .venv, from the versions in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
+# Many tests start a process, and each would compile every library anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 
@@ -24,5 +26,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.tools: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.product

@@ -14,24 +14,11 @@ from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
-from sqlalchemy import Engine
-
-from mturk_pipeline.database import History, open_database
+from mturk_pipeline.database import open_database
 from tests.collect.simulation import VARIANTS, Simulation
 
-
-@cache
-def first_opened(address: str, history: History) -> tuple[Engine, bytes]:
-    engine = open_database(address, history)
-    engine.dispose()
-    return engine, Path(engine.url.database).read_bytes()
-
-
-def emptied(address: str, history: History) -> Engine:
-    """A new engine for each seed would spend most of the run migrating and compiling SQL."""
-    engine, blank = first_opened(address, history)
-    Path(engine.url.database).write_bytes(blank)
-    return engine
+# A new engine for each seed would spend most of the run compiling SQL.
+kept_open = cache(open_database)
 
 
 def simulate(scratch: str, variant: str, seed: int) -> tuple[str, Counter]:
@@ -39,8 +26,8 @@ def simulate(scratch: str, variant: str, seed: int) -> tuple[str, Counter]:
     folder = Path(scratch, str(os.getpid()))
     folder.mkdir(exist_ok=True)
     with (
-        patch("tests.collect.world.open_database", emptied),
-        patch("mturk_pipeline.market.marketplace.open_database", emptied),
+        patch("tests.collect.world.open_database", kept_open),
+        patch("mturk_pipeline.market.marketplace.open_database", kept_open),
     ):
         simulation = Simulation(folder, seed, **VARIANTS[variant])
     try:

@@ -1,5 +1,6 @@
 """Fixtures for the real parts that tests use: both databases, Chromium and recorded votes."""
 
+import gc
 import os
 import shutil
 import uuid
@@ -22,6 +23,12 @@ os.environ.update(
     AWS_CONFIG_FILE=os.devnull,
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
 )
+
+
+def pytest_collection_finish():
+    """Going over every imported library again and again took a tenth of the suite's time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def absent(reason):

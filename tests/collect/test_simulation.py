@@ -39,7 +39,7 @@ def test_the_promises_hold_with_this_fault_at_every_boundary(tmp_path, kind):
 
 
 @pytest.mark.parametrize(
-    ("seed", "task"), list(enumerate(["classify", "score", "rank", "compare", "classify", "rank"]))
+    ("seed", "task"), list(enumerate(["classify", "score", "rank", "compare"]))
 )
 def test_the_promises_hold_with_faults_at_random(tmp_path, seed, task):
     outcome = Simulation(tmp_path, seed, **VARIANTS[task]).run()

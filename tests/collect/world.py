@@ -28,6 +28,7 @@ from mturk_pipeline.mturk.client import MarketplaceClient
 from mturk_pipeline.mturk.endpoints import Endpoint, boto_client
 from mturk_pipeline.mturk.pacing import Pacer
 from mturk_pipeline.store.books import Store
+from tests.databases import migrated
 
 ENDPOINT = Endpoint("http://127.0.0.1:1", "http://127.0.0.1:1", ("dummy", "dummy"))
 REQUESTER = "lab"
@@ -122,7 +123,7 @@ class World:
         self.calls = Counter()
         # Tests replace it to stand between the pipeline and the marketplace.
         self.wire = self.deliver
-        self.market = Marketplace(f"sqlite:///{folder / 'market.db'}", lambda: self.now)
+        self.market = Marketplace(migrated(folder / "market.db", "market"), lambda: self.now)
         self.market.write(requesters.ensure, REQUESTER, AMAZON_FEES)
         self.fund(funds_cents)
         write_items(folder, items)
@@ -130,6 +131,7 @@ class World:
         write_controls(folder, controls, truth if has_classes else value)
         self.file = write_campaign(folder, **settings)
         self.campaign = load_campaign(self.file)
+        migrated(folder / "campaign.db", "pipeline")
         self.engine = open_database(self.campaign.database, "pipeline")
         self.store = Store(self.engine, self.campaign.name)
         take_in(self.store, self.campaign)

@@ -2,12 +2,13 @@
 
 import pytest
 
+from tests.databases import migrated
 from tests.market.parties import World
 
 
 @pytest.fixture
 def world(tmp_path):
-    with World(f"sqlite:///{tmp_path / 'market.db'}") as world:
+    with World(migrated(tmp_path / "market.db", "market")) as world:
         yield world
 
 

@@ -1,6 +1,5 @@
 """Real processes on loopback: the daemon, the marketplace, and people who work through its site."""
 
-import json
 import os
 import re
 import socket
@@ -16,6 +15,7 @@ import httpx
 from mturk_pipeline import api
 from mturk_pipeline.crowd.browser import Browser, SiteUnavailable
 from tests.collect.world import form, truth, write_campaign, write_controls, write_items
+from tests.end_to_end.commands import command, figures
 
 PATIENCE_SECONDS = 120
 
@@ -42,13 +42,13 @@ class Process(subprocess.Popen):
     """Its output goes to a pipe, so that a full disk cannot touch it."""
 
     def __init__(self, arguments, environment):
-        command = [sys.executable, "-m", "mturk_pipeline", *map(str, arguments)]
+        program = [sys.executable, "-m", "mturk_pipeline", *map(str, arguments)]
         pipes = {
             "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.STDOUT,
         }
-        super().__init__(command, env=os.environ | environment, **pipes)
+        super().__init__(program, env=os.environ | environment, **pipes)
         os.set_blocking(self.stdout.fileno(), False)
         self._output = b""
 
@@ -102,14 +102,11 @@ class Lab:
         self._database = ("--database", f"sqlite:///{self.folder / 'market.db'}")
         self.url = f"http://127.0.0.1:{self._port}"
         self.start_market()
-        adding = self.start(
-            "market", "add-requester", "lab", "--funds", 100, "--json", *self._database
-        )
-        keys = json.loads(adding.says(r"(?s)\{.*\}")[0])
+        keys = figures("market", "add-requester", "lab", "--funds", 100, *self._database)
         self.environment = {
             f"AWS_{name.upper()}": keys[name] for name in ("access_key_id", "secret_access_key")
         }
-        self.link = self.start("market", "invite", *self._database).says(r"http\S+/join/\S+")[0]
+        self.link = command("market", "invite", *self._database).strip()
         self.requester = boto3.client(
             "mturk",
             "us-east-1",
