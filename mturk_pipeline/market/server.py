@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
+from sqlalchemy.exc import OperationalError
 from starlette.applications import Starlette
 from starlette.routing import Route
 
@@ -18,7 +19,7 @@ from mturk_pipeline.market.limits import DEFAULT_LIMITS, Limits, RateLimiter
 from mturk_pipeline.market.marketplace import Marketplace
 from mturk_pipeline.market.requester_api.endpoint import endpoint
 from mturk_pipeline.market.requester_api.validation import service_model
-from mturk_pipeline.market.site.routes import ROUTES, not_found
+from mturk_pipeline.market.site.routes import ROUTES, database_is_down, not_found
 from mturk_pipeline.market.tables import SITE
 from mturk_pipeline.market.web import Web
 from mturk_pipeline.serving import LOOPBACK, listen, serving, url_for_others, url_of
@@ -91,7 +92,9 @@ class MarketServer:
 
     def _application(self, threads: ThreadPoolExecutor) -> Starlette:
         routes = [Route("/", endpoint, methods=["POST"]), *ROUTES]
-        application = Starlette(routes=routes, exception_handlers={404: not_found})
+        application = Starlette(
+            routes=routes, exception_handlers={404: not_found, OperationalError: database_is_down}
+        )
         limiter = RateLimiter(self.market.limits.requests_per_second)
         application.state.web = Web(
             self.market, self._public_url, self._frame_url, limiter, threads

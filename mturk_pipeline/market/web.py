@@ -1,19 +1,26 @@
 """What the requester API and the worker site share: settings, threads and limits."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar, TypeVarTuple
 
+from sqlalchemy.exc import OperationalError
 from starlette.requests import ClientDisconnect, Request
 
+from mturk_pipeline.database import first_line
 from mturk_pipeline.market.limits import RateLimiter
 from mturk_pipeline.market.marketplace import Marketplace
 from mturk_pipeline.market.refusals import Refusal
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
+
+OUTAGE_LOG_SECONDS = 60
+
+log = logging.getLogger(__name__)
 
 
 class BodyTooLarge(Refusal):
@@ -33,6 +40,7 @@ class Web:
     frame_url: str | None
     limiter: RateLimiter
     threads: Executor
+    _outages: RateLimiter = field(default_factory=lambda: RateLimiter(1 / OUTAGE_LOG_SECONDS))
 
     async def in_thread(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.threads, work, *arguments)
@@ -40,6 +48,11 @@ class Web:
     def throttle(self, client: str) -> None:
         if not self.limiter.admits(client):
             raise Throttled
+
+    def log_outage(self, error: OperationalError) -> None:
+        """Every request meets the same failure, so it is logged only now and then."""
+        if self._outages.admits(cause := first_line(error)):
+            log.error("The marketplace's database failed: %s. Requests are turned away.", cause)
 
 
 def web_of(request: Request) -> Web:

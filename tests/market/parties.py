@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import sqlite3
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -12,6 +13,7 @@ import httpx
 import pytest
 from botocore.config import Config
 from botocore.exceptions import ClientError
+from sqlalchemy import event
 
 from mturk_pipeline.market import ledger, work, workers
 from mturk_pipeline.market.fees import AMAZON_FEES
@@ -140,6 +142,16 @@ class World:
         assert books.problems == ()
         spent = books.rewards_cents + books.bonuses_cents + books.fees_cents
         assert books.funded_cents == books.balance_cents + spent
+
+    @contextmanager
+    def outage(self):
+        def refuse(*_):
+            raise sqlite3.OperationalError("unable to open database file")
+
+        event.listen(self.market.engine, "do_connect", refuse)
+        self.market.engine.dispose()
+        yield
+        event.remove(self.market.engine, "do_connect", refuse)
 
     def wait(self, seconds):
         self.now += timedelta(seconds=seconds)

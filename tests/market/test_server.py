@@ -4,9 +4,10 @@ from urllib.parse import urlsplit
 import pytest
 
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.market.prolific.offer import ENTRY_PATH
 from mturk_pipeline.market.server import MarketServer
 from mturk_pipeline.serving import LARGEST_HEAD_BYTES
-from tests.market.parties import World, external_question, frame_of, html_question
+from tests.market.parties import World, external_question, frame_of, html_question, refused
 
 
 def test_it_listens_on_loopback_and_says_when_the_port_is_taken(world):
@@ -30,6 +31,21 @@ def test_keys_invitation_work_and_sign_in_outlast_a_restart(database_url):
         ada.client = world.visitor(ada.client.cookies)
         assert ada.submit(held).is_success
         assert world.assignment(held)["WorkerId"] == ada.id
+
+
+def test_an_outage_of_the_database_is_explained_to_everyone_and_logged_once(world, caplog):
+    world.publish()
+    ada = world.worker()
+    held = ada.accept()
+    with world.outage():
+        pages = [ada.submit(held), *map(ada.get, ("/", "/health", f"{ENTRY_PATH}?STUDY_ID=1"))]
+        with refused("ServiceUnavailable", "Try again"):
+            world.balance()
+    assert {(page.status_code, "reload it" in page.text) for page in pages} == {(503, True)}
+    (entry,) = caplog.records
+    assert "unable to open database file" in entry.message
+    assert not entry.exc_info
+    assert ada.submit(held).is_success
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ class People:
             lambda: self.next_one_tries() or daemon.output is None or daemon.poll() is not None
         )
         assert daemon.returncode == 0, daemon.output
-        assert "Traceback" not in daemon.output
+        assert "Traceback" not in daemon.output, daemon.output
         status = api.status(file)
         assert (status.settled, status.unreviewed_assignments) == (status.items, 0)
         assert status.assignments == self.acknowledged == status.items

@@ -2,6 +2,7 @@ import resource
 import signal
 from decimal import Decimal
 
+import httpx
 import pytest
 
 from mturk_pipeline import api
@@ -48,9 +49,11 @@ def test_the_embedded_marketplace_comes_back_at_once_under_the_same_link(lab):
 def test_a_campaign_outlives_a_crash_and_restart_of_postgres(lab, own_postgres):
     file = lab.campaign(database=own_postgres.url)
     daemon = lab.start("run", file, "--until-done")
-    people = People(daemon.says(JOIN_LINK)[0])
+    link = daemon.says(JOIN_LINK)[0]
+    people = People(link)
     people.do(6)
     own_postgres.crash()
+    assert httpx.get(link).status_code == 503
     daemon.says("The database failed")
     own_postgres.start()
     people.finish(daemon, file)
@@ -80,5 +83,5 @@ def test_a_signal_ends_the_daemon_cleanly_with_its_hits_still_open(lab, number):
     daemon.says(JOIN_LINK)
     daemon.send_signal(number)
     assert daemon.exit_code() == 0
-    assert "Traceback" not in daemon.output
+    assert "Traceback" not in daemon.output, daemon.output
     assert api.status(file).open_hits == 6

@@ -5,6 +5,7 @@ import logging
 import uuid
 from urllib.parse import urlsplit
 
+from sqlalchemy.exc import OperationalError
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -30,8 +31,11 @@ async def endpoint(request: Request) -> Response:
     except Refusal as refusal:
         status = 413 if isinstance(refusal, BodyTooLarge) else 400
         reply = dispatch.error_reply(web.market, refusal)
-    except Exception:
-        log.exception("The marketplace failed on a requester's call.")
+    except Exception as error:
+        if isinstance(error, OperationalError):
+            web.log_outage(error)
+        else:
+            log.exception("The marketplace failed on a requester's call.")
         fault = Refusal("ServiceUnavailable", "The call failed. Try again.", type="ServiceFault")
         status, reply = 500, dispatch.error_reply(web.market, fault)
     return Response(

@@ -1,5 +1,6 @@
 """Every address of the worker site, and who may use it."""
 
+from sqlalchemy.exc import OperationalError
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
@@ -16,6 +17,10 @@ POST, BOTH = ["POST"], ["GET", "POST"]
 PUBLIC, ANYONE, SIGNED_IN = Access.PUBLIC, Access.ANYONE, Access.SIGNED_IN
 STATIC_TYPES = {".css": "text/css", ".js": "text/javascript"}
 STATIC_FILES = {path.name: path for path in pages.STATIC.iterdir() if path.suffix in STATIC_TYPES}
+OUTAGE = (
+    "The site cannot reach its records just now. Keep this page open and reload it in a moment. "
+    "If your browser asks to send the form again, agree, so that your answer is not lost."
+)
 
 
 def health(tx: Transaction, _visit: Visit) -> Response:
@@ -33,6 +38,12 @@ async def static(request: Request) -> Response:
 
 async def not_found(request: Request, _error: Exception | None) -> Response:
     return refused(Visit(web_of(request), request), no_such_page())
+
+
+async def database_is_down(request: Request, error: Exception) -> Response:
+    assert isinstance(error, OperationalError)
+    web_of(request).log_outage(error)
+    return pages.html("framed.html", 503, framed=True, message=OUTAGE)
 
 
 ROUTES = [

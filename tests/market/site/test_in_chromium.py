@@ -100,6 +100,18 @@ def test_the_answer_arrives_however_a_template_sends_it(world, page, script):
     assert "stapes" in answers(world, hit_id)[0]
 
 
+def test_an_answer_sent_while_the_database_is_down_arrives_on_reloading(world, page):
+    hit_id = world.publish(Question=html_question(TASK))
+    frame = start_work(page, world)
+    frame.fill("[name=label]", "stapes")
+    with world.outage():
+        frame.click("#submitButton")
+        expect(page.get_by_role("alert")).to_contain_text("reload it")
+    page.reload()
+    expect(page.locator("#notice")).to_contain_text("was submitted")
+    assert "stapes" in answers(world, hit_id)[0]
+
+
 @pytest.mark.parametrize("in_frame", [True, False])
 def test_returning_a_hit_that_was_begun_asks_first(world, page, in_frame):
     hit_id = world.publish(Question=html_question(TASK) if in_frame else FORM)
