@@ -147,7 +147,7 @@ def _trial(
         rows = rng.permutation(np.flatnonzero(votes.item == control))
         ends = rng.choice(sizes, STAND_INS_PER_CONTROL).cumsum()
         # Each vote is dealt once. A control with too few for one whole stand-in gives what it has.
-        for hand in np.split(rows, ends)[: max((ends <= len(rows)).sum(), 1)]:
+        for hand in np.split(rows, ends)[: max(int((ends <= len(rows)).sum()), 1)]:
             item[hand] = votes.n_items + len(sources)
             sources.append(control)
     truth = np.concatenate([votes.truth, np.full(len(sources), UNKNOWN)])

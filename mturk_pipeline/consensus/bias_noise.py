@@ -114,7 +114,7 @@ def _levels(votes: ScoreVotes, value: Floats) -> Floats:
     given = np.bincount(worker, minlength=votes.n_workers)
     level = ratio(sums(worker, seen - seen.mean(), votes.n_workers), given, otherwise=0)
     # How much the levels vary beyond what chance gives, as in a one-way analysis of variance.
-    between = max(0, (given @ level**2 - np.count_nonzero(given) * seen.var()) / len(seen))
+    between = max(0, float(given @ level**2 - np.count_nonzero(given) * seen.var()) / len(seen))
     level *= given * between / (given * between + seen.var() - between + LEAST_VARIANCE)
     return np.nan_to_num(means(item, level[worker], votes.n_items))
 

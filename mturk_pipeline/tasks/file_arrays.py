@@ -76,7 +76,7 @@ def pair_votes(file: VoteFile, truths: Truths) -> PairVotes:
 
 def _first_rows(file: VoteFile, question: Ints) -> Ints:
     key = question.astype(np.int64) * len(file.workers) + file.worker
-    return np.unique(key, return_index=True)[1]
+    return np.asarray(np.unique(key, return_index=True)[1])
 
 
 def _values(file: VoteFile, truths: Truths) -> Floats:

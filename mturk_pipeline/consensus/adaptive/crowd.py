@@ -70,7 +70,7 @@ def fit_crowd(votes: ClassVotes) -> Crowd:
     on_controls, on_items = select(votes, known), select(votes, ~known)
     certain = _count(on_controls, np.eye(votes.n_classes)[votes.truth])
     classes = np.bincount(votes.truth[votes.truth != UNKNOWN], minlength=votes.n_classes)
-    expected = CLASS_PRIOR + classes * min(1, CONTROLS_IN_CLASS_PRIOR / max(classes.sum(), 1))
+    expected = CLASS_PRIOR + classes * min(1, CONTROLS_IN_CLASS_PRIOR / max(int(classes.sum()), 1))
     prior = expected / expected.sum()
     confusion = _confusion(certain, prior)
     crowd = Crowd(
@@ -143,8 +143,8 @@ def _confusion(counts: Floats, prior: Floats) -> Floats:
 
 def _confidence(on_controls: ClassVotes) -> Floats:
     right = on_controls.label == on_controls.truth[on_controls.item]
-    counts = np.bincount(right * LEVELS + _levels(on_controls), minlength=2 * LEVELS)
-    counts = counts.reshape(2, LEVELS)
+    cells = right * LEVELS + _levels(on_controls)
+    counts = np.bincount(cells, minlength=2 * LEVELS).reshape(2, LEVELS)
     overall = (counts.sum(axis=0) + 1e-6) / (counts.sum() + LEVELS * 1e-6)
     table = shares(counts + CONFIDENCE_PRIOR * overall)
     # A level that no control has had says nothing either way.
