@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 from mturk_pipeline.database import open_database
 from mturk_pipeline.market import marketplace
 from mturk_pipeline.market.prolific import transport
+from tests.databases import migrated
 from tests.market.parties import World
 from tests.market.prolific.lab import Lab
 from tests.market.prolific.stand_in import StandIn
@@ -20,20 +23,19 @@ def there(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def empty_database(tmp_path_factory):
-    """An engine and its file's bytes. Sharing them spares each test migrating and compiling SQL."""
+def engine(tmp_path_factory):
+    """Sharing one spares each test compiling SQL."""
     path = tmp_path_factory.mktemp("prolific") / "market.db"
-    engine = open_database(f"sqlite:///{path}", "market")
+    engine = open_database(migrated(path, "market"), "market")
     engine.dispose()
-    return engine, path, path.read_bytes()
+    return engine
 
 
 @pytest.fixture
-def lab(empty_database, there, monkeypatch):
-    engine, path, content = empty_database
+def lab(engine, there, monkeypatch):
+    path = Path(engine.url.database)
     for leftover in path.parent.iterdir():
         leftover.unlink()
-    path.write_bytes(content)
     monkeypatch.setattr(marketplace, "open_database", lambda *_: engine)
-    with World(f"sqlite:///{path}") as world, Lab(world, there) as lab:
+    with World(migrated(path, "market")) as world, Lab(world, there) as lab:
         yield lab
