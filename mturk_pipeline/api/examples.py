@@ -21,7 +21,7 @@ IMAGE_TASKS = ("score", "rank", "compare")
 REVIEW_TASKS = ("multilabel", "spans", "pairwise", "text")
 TASK_TYPES = ("classify", *IMAGE_TASKS, *REVIEW_TASKS)
 FRAMES = 5
-# A paradigm on its own can buy more votes in a demo's time than one of three can.
+# A question type on its own can buy more votes in a demo's time than one of three can.
 POLICY_ALONE = {
     "score": {"min_votes": 18, "max_votes": 27},
     "rank": {"min_votes": 2, "comparisons": 44},
@@ -31,7 +31,9 @@ POLICY_ALONE = {
 def example_settings(task: str) -> dict[str, Any]:
     """Sentences for `classify`, images for matters of degree, and reviews for the rest."""
     if task not in TASK_TYPES:
-        raise PipelineError(f"There is no task type {task!r}. Use one of {', '.join(TASK_TYPES)}.")
+        raise PipelineError(
+            f"There is no question type {task!r}. Use one of {', '.join(TASK_TYPES)}."
+        )
     if task in REVIEW_TASKS:
         question = _review_question(task)
         lone = question.model_dump(include={"type", "title", "instructions", "labels"})

@@ -43,7 +43,7 @@ def export(
 ) -> Export:
     """One row for each labelled item, written to `out` if that is given, and a data card to `card`.
 
-    `test_share` adds a `split` column. `task` picks the paradigm that gives a comparison's `label`,
+    `test_share` adds a `split` column. `task` picks the type that gives a comparison's `label`,
     or one of several questions.
     """
     level = Confidence(min_confidence)
@@ -98,7 +98,7 @@ def export_votes(
         questions = _questions(campaign, task)
         if campaign.task.is_comparison:
             questions = questions[:1]
-            note = f"These are the {questions[0].type} votes. --task gives another paradigm's."
+            note = f"These are the {questions[0].type} votes. --task gives another type's."
             notes += [note] * (task is None)
         level = Confidence(min_confidence)
         table = vote_table(

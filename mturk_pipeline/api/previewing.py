@@ -33,7 +33,10 @@ class Preview:
 def preview(
     campaign: Campaign | str | Path, out: str | Path | None = None, *, task: str | None = None
 ) -> Preview:
-    """Render a first HIT, and write it to `out` if that is given. `task` picks a paradigm."""
+    """Render a first HIT, and write it to `out` if that is given.
+
+    `task` picks one of a comparison's question types.
+    """
     campaign = load_campaign(campaign)
     if out is not None:
         check_page(Path(out), campaign.input_files)

@@ -62,7 +62,7 @@ def train(
 ) -> Training:
     """Fit a model to the labels that `export` gives, and save it to `out` if that is given.
 
-    Labels get a classifier, scores and ranks a regressor. `task` picks a paradigm or a question.
+    Labels get a classifier, scores and ranks a regressor. `task` picks one of several questions.
     `encoder` is a Hugging Face model or a folder, for the `embedding` model.
     """
     learner = Learner(ModelKind(model), encoder)

@@ -29,7 +29,7 @@ from mturk_pipeline.languages import Language, find_language, phrase
 from mturk_pipeline.money import round_cents
 from mturk_pipeline.questions.base import Question, StoppingRule
 from mturk_pipeline.questions.batch import Batch
-from mturk_pipeline.questions.compare import COMPARE, Paradigm, paradigm_questions
+from mturk_pipeline.questions.compare import COMPARE, ComparedType, compared_questions
 from mturk_pipeline.questions.registry import DEFAULT_TYPE, question_type
 from mturk_pipeline.questions.score import Scale
 from mturk_pipeline.sections import YEAR_SECONDS, Dollars, Section, Share
@@ -96,7 +96,7 @@ def _type_or_compare(name: str) -> str:
 
 class TaskSettings(Section):
     type: Annotated[str, AfterValidator(_type_or_compare)] = DEFAULT_TYPE
-    """The question's type, or `compare`, which asks it in several paradigms."""
+    """The question's type, or `compare`, which asks it as each of the types in `paradigms`."""
     title: str = Field(min_length=1, max_length=128)
     """The question, which is also the HIT's title."""
     instructions: str = ""
@@ -122,8 +122,8 @@ class TaskSettings(Section):
     """Make each worker go through the examples before their first HIT."""
     twins: Share = 0
     """Share of images that are shown again turned by 180 degrees, to measure reliability."""
-    paradigms: tuple[Paradigm, ...] = ("classify", "score", "rank")
-    """The paradigms of a comparison."""
+    paradigms: tuple[ComparedType, ...] = ("classify", "score", "rank")
+    """The question types that `compare` uses."""
     template: Path | None = None
     """A Jinja2 page to use instead of the built-in one."""
     batch: Batch | None = None
@@ -141,7 +141,7 @@ class TaskSettings(Section):
         if self.questions:
             return self.questions
         if self.is_comparison:
-            return paradigm_questions(self.paradigms, self.labels, self.scale)
+            return compared_questions(self.paradigms, self.labels, self.scale)
         kind = question_type(self.type)
         own = {key: getattr(self, key) for key in QUESTION_KEYS if key in kind.model_fields}
         return (kind.model_validate(own),)
@@ -360,7 +360,7 @@ class Campaign(Section):
 
     @property
     def forms(self) -> dict[str, tuple[Question, ...]]:
-        """The questions that share a HIT, by paradigm. Outside a comparison that is ""."""
+        """The questions that share a HIT: in a comparison by their type, and else under ""."""
         if self.task.is_comparison:
             return {question.name: (question,) for question in self.questions}
         return {"": self.questions}

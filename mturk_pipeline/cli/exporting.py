@@ -16,7 +16,7 @@ TableOut = Annotated[
 ]
 TaskOption = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="The paradigm of a comparison, or one of several questions."),
+    typer.Option(metavar="NAME", help="One of several questions, or a type in a comparison."),
 ]
 MinConfidence = Annotated[
     Literal["not", "somewhat", "very"], typer.Option(help="Count only votes this confident.")

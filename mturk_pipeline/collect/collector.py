@@ -136,7 +136,7 @@ class Collector:
         new_hits = 0 if is_asking else planning.plan(context)
         publishing.publish(context)
         reposting.withdraw(context)
-        qualifications.assign_paradigms(context)
+        qualifications.assign_compared_types(context)
         if self._tutorial_terms != self._terms:
             qualifications.update_tutorials(context)
             self._tutorial_terms = self._terms

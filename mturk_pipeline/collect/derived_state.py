@@ -258,7 +258,7 @@ def _below_floor(
     all_marks, found = workers.marks(session, rows), []
     for row in rows:
         marks = [each for each in all_marks[row.id] if each.question in floors]
-        first_floor = floors.get(row.paradigm or "", next(iter(floors.values())))
+        first_floor = floors.get(row.compared_type or "", next(iter(floors.values())))
         seen = sum(each.count for each in marks) + row.unreadable
         due = (
             sum(each.count * floors[each.question] for each in marks) + row.unreadable * first_floor

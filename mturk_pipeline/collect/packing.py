@@ -67,12 +67,12 @@ def first_hits(campaign: Campaign, question: Question, items: int, controls: int
 
 
 class Packer:
-    """Packs one paradigm's stored items. It lasts for one round of planning."""
+    """Packs the stored items into one form's HITs. It lasts for one round of planning."""
 
-    def __init__(self, session: CampaignSession, campaign: Campaign, paradigm: str) -> None:
-        self.questions = campaign.forms[paradigm]
-        self._session, self._campaign, self._paradigm = session, campaign, paradigm
-        self._hits_so_far = hits.ever_planned(session, paradigm)
+    def __init__(self, session: CampaignSession, campaign: Campaign, compared_type: str) -> None:
+        self.questions = campaign.forms[compared_type]
+        self._session, self._campaign, self._compared_type = session, campaign, compared_type
+        self._hits_so_far = hits.ever_planned(session, compared_type)
         self._rng = np.random.default_rng([campaign.seed, self._hits_so_far])
         self._rows: dict[str, ItemQuestionRow] = {}
         self._controls: dict[str, list[Item]] = {}
@@ -132,7 +132,7 @@ class Packer:
         return replace(
             stock,
             items=[row.record() for row in rows if row.state],
-            earlier_hits=hits.contents(self._session, self._paradigm),
+            earlier_hits=hits.contents(self._session, self._compared_type),
         )
 
 

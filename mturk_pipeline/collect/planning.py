@@ -53,7 +53,9 @@ def _affordable_orders(
     budget, taken = Budget.of(session, context.campaign), list[Order]()
     if cost := assignment_cents(context.campaign, 1):
         room = min(room, max(budget.left_cents, 0) // cost + 1)
-    extends = any(context.policy_of(paradigm).extends for paradigm in context.campaign.forms)
+    extends = any(
+        context.policy_of(compared_type).extends for compared_type in context.campaign.forms
+    )
     session.campaign.out_of_budget = False
     for order in islice(_orders_in_turn(context, session, room), room):
         # Keep back an assignment for each live HIT, or the money would end with many half done.
@@ -67,13 +69,15 @@ def _affordable_orders(
 
 
 def _orders_in_turn(context: PollContext, session: CampaignSession, room: int) -> Iterator[Order]:
-    """The paradigms of a comparison share the open HITs and the money evenly."""
+    """The question types of a comparison share the open HITs and the money evenly."""
     campaign = context.campaign
     share = math.ceil(campaign.hit.max_open / len(campaign.forms))
     streams = [
-        context.policy_of(paradigm).orders(session, Packer(session, campaign, paradigm), limit)
-        for paradigm in campaign.forms
-        if (limit := min(room, share - hits.count(session, *LIVE, paradigm=paradigm))) > 0
+        context.policy_of(compared_type).orders(
+            session, Packer(session, campaign, compared_type), limit
+        )
+        for compared_type in campaign.forms
+        if (limit := min(room, share - hits.count(session, *LIVE, compared_type=compared_type))) > 0
     ]
     return (order for turn in zip_longest(*streams) for order in turn if order)
 
@@ -98,7 +102,7 @@ def _commit_to(context: PollContext, session: CampaignSession, orders: Sequence[
         hit = _hit(context, session, order, set() if order.questions[0].compares else kept_out)
         hit.places = places
         session.add(hit)
-        session.add_to_totals({hits.total_name(hit.paradigm): 1})
+        session.add_to_totals({hits.total_name(hit.compared_type): 1})
         for row in hit.rows:
             row.shown += 1
             if row.state == State.WAITING:
@@ -110,13 +114,13 @@ def _hit(
     context: PollContext, session: CampaignSession, order: Order, kept_out: set[int]
 ) -> HitRow:
     campaign = context.campaign
-    paradigm = order.questions[0].name if campaign.task.is_comparison else ""
+    compared_type = order.questions[0].name if campaign.task.is_comparison else ""
     requirements = qualifications.requirements(
-        campaign, paradigm, proven_only=order.proven_only, kept_out=kept_out
+        campaign, compared_type, proven_only=order.proven_only, kept_out=kept_out
     )
     return HitRow(
         campaign_id=session.campaign.id,
-        paradigm=paradigm,
+        compared_type=compared_type,
         fields={each.name: campaign.task.field_of(each) for each in order.questions},
         terms=context.terms,
         token=f"{session.campaign.tag}-{secrets.token_hex(12)}",

@@ -46,9 +46,9 @@ class PollContext:
     def log(self) -> Log:
         return log_for(self.campaign)
 
-    def policy_of(self, paradigm: str) -> Policy:
-        """The one that orders and extends a paradigm's HITs."""
-        questions = self.campaign.forms.get(paradigm, self.campaign.questions)
+    def policy_of(self, compared_type: str) -> Policy:
+        """The one that orders and extends the HITs of one of `campaign.forms`."""
+        questions = self.campaign.forms.get(compared_type, self.campaign.questions)
         return self.policies[next(each.name for each in questions if each.required)]
 
     def is_listed(self, event: datetime, at: datetime | None = None) -> bool:

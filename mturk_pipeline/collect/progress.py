@@ -70,10 +70,10 @@ def is_overdue(campaign: Campaign, polled_at: datetime) -> bool:
 
 
 def _any_open_to(
-    session: CampaignSession, campaign: Campaign, worker_ids: set[int], paradigm: str | None
+    session: CampaignSession, campaign: Campaign, worker_ids: set[int], compared_type: str | None
 ) -> bool:
-    recurring = any(each.compares for each in campaign.forms.get(paradigm or "", ()))
-    return hits.any_open_to(session, worker_ids, paradigm, recurring=recurring)
+    recurring = any(each.compares for each in campaign.forms.get(compared_type or "", ()))
+    return hits.any_open_to(session, worker_ids, compared_type, recurring=recurring)
 
 
 def small_crowd_note(session: CampaignSession, campaign: Campaign) -> str | None:
@@ -88,10 +88,10 @@ def small_crowd_note(session: CampaignSession, campaign: Campaign) -> str | None
             "the controls, or lower 'workers.accuracy_floor'. 'workers' shows their records, and "
             "restores one with --restore."
         )
-    # In a comparison a worker may take only the HITs of their own paradigm.
-    for paradigm in {worker.paradigm for worker in everyone}:
-        group = {worker.id for worker in everyone if worker.paradigm == paradigm}
-        if _any_open_to(session, campaign, group & crowd, paradigm):
+    # In a comparison a worker may take only the HITs of their own question type.
+    for compared_type in {worker.compared_type for worker in everyone}:
+        group = {worker.id for worker in everyone if worker.compared_type == compared_type}
+        if _any_open_to(session, campaign, group & crowd, compared_type):
             return None
     return (
         f"Every open HIT needs a new worker: the {len(crowd)} who may work have each answered "
@@ -106,7 +106,7 @@ def idle_workers_note(session: CampaignSession, campaign: Campaign) -> str | Non
     if not hits.count(session, HitState.OPEN):
         return None
     idle = sum(
-        not _any_open_to(session, campaign, {worker.id}, worker.paradigm) for worker in latest
+        not _any_open_to(session, campaign, {worker.id}, worker.compared_type) for worker in latest
     )
     if not idle:
         return None

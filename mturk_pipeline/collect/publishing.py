@@ -216,7 +216,7 @@ def _opened(hit: HitRow, remote: RemoteHit) -> None:
 def _discard(session: CampaignSession, hit: HitRow) -> HitRow:
     for row in hit.rows:
         row.shown -= 1
-    session.add_to_totals({hits.total_name(hit.paradigm): -1})
+    session.add_to_totals({hits.total_name(hit.compared_type): -1})
     session.delete(hit)
     return hit
 

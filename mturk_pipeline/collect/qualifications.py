@@ -20,7 +20,7 @@ from mturk_pipeline.mturk.requirements import (
     Requirement,
     none_of,
 )
-from mturk_pipeline.questions.compare import PARADIGM_VALUES
+from mturk_pipeline.questions.compare import QUALIFICATION_VALUES
 from mturk_pipeline.records import UNFINISHED
 from mturk_pipeline.store import items, workers
 from mturk_pipeline.store.tables import WorkerRow
@@ -34,7 +34,7 @@ class Purpose(StrEnum):
     EXCLUDED = "excluded"
     NUMBER = "number"
     PROVEN = "proven"
-    PARADIGM = "paradigm"
+    COMPARED_TYPE = "paradigm"
 
 
 # Workers can see these, so none says anything about the quality of their work.
@@ -51,7 +51,7 @@ _WORDING = {
         phrase("Regular"),
         phrase("Given, unasked, to open further HITs to experienced workers."),
     ),
-    Purpose.PARADIGM: (
+    Purpose.COMPARED_TYPE: (
         phrase("Group"),
         phrase("Request this to be given one version of the task at random."),
     ),
@@ -59,7 +59,7 @@ _WORDING = {
 
 
 def requirements(
-    campaign: Campaign, paradigm: str, *, proven_only: bool, kept_out: Collection[int]
+    campaign: Campaign, compared_type: str, *, proven_only: bool, kept_out: Collection[int]
 ) -> list[Requirement]:
     """A HIT's requirements. Workers to keep out beyond the protocol's limit are let in."""
     settings = campaign.workers
@@ -69,11 +69,15 @@ def requirements(
         found.append(Requirement(APPROVAL_RATE, "GreaterThanOrEqualTo", [settings.approval_rate]))
     if settings.locales:
         found.append(Requirement(LOCALE, "In", locales=settings.locales))
-    if paradigm:
-        found.append(Requirement(Purpose.PARADIGM, "EqualTo", [PARADIGM_VALUES[paradigm]]))
+    if compared_type:
+        found.append(
+            Requirement(Purpose.COMPARED_TYPE, "EqualTo", [QUALIFICATION_VALUES[compared_type]])
+        )
     if campaign.task.tutorial:
         found.append(
-            Requirement(TUTORIAL + (paradigm or campaign.task.type), "EqualTo", [TUTORIAL_PASSED])
+            Requirement(
+                TUTORIAL + (compared_type or campaign.task.type), "EqualTo", [TUTORIAL_PASSED]
+            )
         )
     if proven_only:
         found.append(Requirement(Purpose.PROVEN, "Exists", hides_hit=True))
@@ -128,30 +132,33 @@ def update_workers(context: PollContext) -> bool:
     return len(sent) == len(stale)
 
 
-def assign_paradigms(context: PollContext) -> None:
-    """Draw a paradigm for each worker who asks. It is stored first, so they keep it for good."""
+def assign_compared_types(context: PollContext) -> None:
+    """Draw a question type for each worker who asks. It is stored first, so it never changes."""
     if not context.campaign.task.is_comparison:
         return
-    qualification = ensure(context, [Purpose.PARADIGM])[Purpose.PARADIGM]
+    qualification = ensure(context, [Purpose.COMPARED_TYPE])[Purpose.COMPARED_TYPE]
     requests = context.marketplace.qualification_requests(qualification)
     if not requests:
         return
     with context.store.writing() as session:
         crowd = workers.enrol(session, requests.values())
-        sizes = Counter(worker.paradigm for worker in workers.all_workers(session))
+        sizes = Counter(worker.compared_type for worker in workers.all_workers(session))
         unfinished = [
             name
             for name in context.policies
             if items.any_in_state(session, *UNFINISHED, question=name)
         ] or list(context.policies)
         for worker in crowd.values():
-            if not worker.paradigm:
+            if not worker.compared_type:
                 # At random among the smallest groups, which keeps them level.
                 rng = np.random.default_rng([context.campaign.seed, worker.id])
-                worker.paradigm = min(unfinished, key=lambda name: (sizes[name], rng.random()))
+                worker.compared_type = min(unfinished, key=lambda name: (sizes[name], rng.random()))
                 worker.revision = worker.revision or 1
-                sizes[worker.paradigm] += 1
-    values = {each: PARADIGM_VALUES[crowd[name].paradigm or ""] for each, name in requests.items()}
+                sizes[worker.compared_type] += 1
+    values = {
+        each: QUALIFICATION_VALUES[crowd[name].compared_type or ""]
+        for each, name in requests.items()
+    }
     context.each(
         "admit workers", lambda r: context.marketplace.grant_request(r, values[r]), list(values)
     )
@@ -171,7 +178,7 @@ def _describe(context: PollContext, purpose: str, tag: str) -> NewQualification:
     if purpose.startswith(TUTORIAL):
         campaign, name = context.campaign, purpose.removeprefix(TUTORIAL)
         page = Page(campaign, campaign.forms.get(name, campaign.questions))
-        number = f" {PARADIGM_VALUES[name]}" if campaign.task.is_comparison else ""
+        number = f" {QUALIFICATION_VALUES[name]}" if campaign.task.is_comparison else ""
         return NewQualification(
             name=language.gettext("Tutorial") + f"{number} ({tag})",
             description=language.gettext(

@@ -138,7 +138,7 @@ def _adopt(session: CampaignSession, context: PollContext, unknown: Sequence[Rem
         rows = [items.named(session, each.name, names[remote]) for each in asked]
         hit = HitRow(
             campaign_id=session.campaign.id,
-            paradigm=asked[0].name if asked and campaign.task.is_comparison else "",
+            compared_type=asked[0].name if asked and campaign.task.is_comparison else "",
             fields={each.name: campaign.task.field_of(each) for each in asked if names[remote]},
             terms="unknown",
             token=token_of(remote),

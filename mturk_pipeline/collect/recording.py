@@ -103,7 +103,10 @@ def merge_workers(session: CampaignSession, policies: Policies, kept: Mapping[st
         payments.carry_rewarded_controls(session, old.id, new.id)
         workers.hand_over(session, old, new)
         votes.mark_repeats(session, new.id)
-        new.ruling, new.paradigm = old.ruling or new.ruling, new.paradigm or old.paradigm
+        new.ruling, new.compared_type = (
+            old.ruling or new.ruling,
+            new.compared_type or old.compared_type,
+        )
         new.revision += 1
         old.ruling, old.revision, old.sent_revision = None, 0, 0
     if merged:

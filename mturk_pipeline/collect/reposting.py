@@ -94,7 +94,7 @@ def _extend_or_close(
     context: PollContext, session: CampaignSession, hit: HitRow, budget: Budget
 ) -> None:
     # Enough for the neediest item, since each assignment answers them all.
-    wanted = max(row.wanted for row in hit.rows) * context.policy_of(hit.paradigm).extends
+    wanted = max(row.wanted for row in hit.rows) * context.policy_of(hit.compared_type).extends
     further = room_to_extend(hit.max_assignments, wanted)
     worthwhile = further and not session.campaign.wants_no_hits and _fit_to_repost(context, hit)
     if worthwhile and budget.buy(further, hit.cost_cents):
@@ -174,7 +174,7 @@ def _without_takers(
         return []
     unsettled = [row for row in hit.rows if row.wanted]
     asked = hits.workers_by_row(session, [row.id for row in unsettled])
-    policy = context.policy_of(hit.paradigm)
+    policy = context.policy_of(hit.compared_type)
     first = min(policy.first_assignments, policy.rule.min_votes)
     return [row for row in unsettled if len(asked.get(row.id, ())) >= first]
 

@@ -76,7 +76,7 @@ class Replayer:
         if f"{question.lone_field}_1" not in names:
             raise PipelineError(
                 f"The site has no {question.type} task, for which the votes were read. "
-                "Replay with the campaign's own task type."
+                "Replay with the campaign's own question type."
             )
         votes = [self.recording.vote(self.worker, item.original) for item in items]
         return form_fields(_entry(vote, question) for vote in votes)

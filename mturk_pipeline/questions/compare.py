@@ -11,9 +11,9 @@ from mturk_pipeline.questions.simulation import Answer, Judging, SimulatedWorker
 from mturk_pipeline.records import Confidence, Item, Value
 
 COMPARE = "compare"
-Paradigm = Literal["classify", "score", "rank"]
+ComparedType = Literal["classify", "score", "rank"]
 # Each one's value of the qualification that workers are given. Published HITs hold these.
-PARADIGM_VALUES: Mapping[str, int] = {"classify": 1, "score": 2, "rank": 3}
+QUALIFICATION_VALUES: Mapping[str, int] = {"classify": 1, "score": 2, "rank": 3}
 JUDGING = Judging(mean=0.75, deviation=0.15, guessing=0.5, careful=0.94)
 
 
@@ -56,14 +56,14 @@ class SideOfScale(Classify):
         return answers
 
 
-def paradigm_questions(
-    paradigms: Sequence[Paradigm], labels: tuple[str, ...], scale: Scale
+def compared_questions(
+    types: Sequence[ComparedType], labels: tuple[str, ...], scale: Scale
 ) -> tuple[Question, ...]:
-    """One question for each paradigm, named after it."""
+    """One question for each type, named after it."""
     bounded = scale.model_copy(update={"min": scale.min, "max": scale.max})
     questions = {
         "classify": SideOfScale(name="classify", labels=labels, scale=scale),
         "score": Score(name="score", scale=scale),
         "rank": Rank(name="rank", scale=bounded),
     }
-    return tuple(questions[paradigm] for paradigm in paradigms)
+    return tuple(questions[name] for name in types)

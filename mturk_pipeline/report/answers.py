@@ -39,13 +39,13 @@ def opening_answers(
     chapters: Sequence[Chapter], status: Status, *, has_text: bool, is_comparison: bool
 ) -> list[Answer]:
     """`chapters` are the tasks'. Without text there is no classifier to ask anything of."""
-    answers, kind = [], "task" if is_comparison else "question"
+    answers, noun = [], "task" if is_comparison else "question"
     for chapter in chapters:
-        paradigm = f" from the {chapter.key} {kind}" if len(chapters) > 1 else ""
+        source = f" from the {chapter.key} {noun}" if len(chapters) > 1 else ""
         headline, detail = _quality(chapter)
         if chapter is not chapters[0] and is_comparison:
-            detail += " Each paradigm is marked in its own way, so compare them below."
-        answers.append(Answer(f"How good are the labels{paradigm}?", headline, detail))
+            detail += " Each question type is marked in its own way, so compare them below."
+        answers.append(Answer(f"How good are the labels{source}?", headline, detail))
     for findings in (each.findings for each in chapters if "thresholds" in each.findings):
         can_train = has_text and "learning_curve" in findings
         threshold = _threshold(findings, can_train)

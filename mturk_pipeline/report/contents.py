@@ -7,6 +7,7 @@ from mturk_pipeline.report.sections import (
     accuracy_spread,
     agreement,
     classifier,
+    compared_types,
     confidence,
     correlation,
     cost,
@@ -18,7 +19,6 @@ from mturk_pipeline.report.sections import (
     models,
     optimised_weights,
     pairs,
-    paradigms,
     practice,
     thresholds,
     twins,
@@ -52,4 +52,4 @@ SECTIONS: tuple[Section[Any], ...] = (
     cost.SECTION,
 )
 
-COMPARISONS: tuple[Comparison[Any], ...] = (paradigms.COMPARISON,)
+COMPARISONS: tuple[Comparison[Any], ...] = (compared_types.COMPARISON,)

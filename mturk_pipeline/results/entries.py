@@ -125,7 +125,7 @@ class Entries:
         self._rows = [aliased(ItemQuestionRow) for _ in questions]
         self._worked_out: dict[str, Labelling] = {}
         for question in questions:
-            # A threshold would leave no votes to a paradigm that asks for no confidence.
+            # A threshold would leave no votes to a question that asks for no confidence.
             is_rated = (
                 question.asks_confidence or question is questions[0] or campaign.task.questions
             )

@@ -128,7 +128,7 @@ def read_results(
     crowd = [
         w
         for w in workers.all_workers(session)
-        if w.paradigm == name or not campaign.task.is_comparison
+        if w.compared_type == name or not campaign.task.is_comparison
     ]
     controls = [row.record() for row in rows if row.truth is not None]
     copies = {control.id for control in controls if control.id.endswith(CROWD_SUFFIX)}

@@ -76,19 +76,19 @@ def oldest_unanswered(session: CampaignSession, limit: int) -> Sequence[HitRow]:
     return session.scalars(query.limit(limit)).all()
 
 
-def count(session: CampaignSession, *states: HitState, paradigm: str | None = None) -> int:
+def count(session: CampaignSession, *states: HitState, compared_type: str | None = None) -> int:
     query = select(func.count()).where(_ours(session, *states))
     return session.execute(
-        query.where(HitRow.paradigm == paradigm) if paradigm else query
+        query.where(HitRow.compared_type == compared_type) if compared_type else query
     ).scalar_one()
 
 
-def ever_planned(session: CampaignSession, paradigm: str) -> int:
-    return session.campaign.totals.get(total_name(paradigm), 0)
+def ever_planned(session: CampaignSession, compared_type: str) -> int:
+    return session.campaign.totals.get(total_name(compared_type), 0)
 
 
-def total_name(paradigm: str) -> str:
-    return f"hits {paradigm}"
+def total_name(compared_type: str) -> str:
+    return f"hits {compared_type}"
 
 
 def with_tokens(session: CampaignSession, tokens: Iterable[str]) -> dict[str, HitRow]:
@@ -147,14 +147,14 @@ def passed_over(session: CampaignSession, row_ids: Iterable[int]) -> set[int]:
     }
 
 
-def contents(session: CampaignSession, paradigm: str) -> list[list[str]]:
+def contents(session: CampaignSession, compared_type: str) -> list[list[str]]:
     """The items' names in each HIT that was or may still be answered."""
     query = (
         select(HitRow.id, ItemRow.name)
         .join(HitRow.places)
         .join(PlaceRow.row)
         .join(ItemQuestionRow.item)
-        .where(HitRow.campaign_id == session.campaign.id, HitRow.paradigm == paradigm)
+        .where(HitRow.campaign_id == session.campaign.id, HitRow.compared_type == compared_type)
         .where(HitRow.state.in_(LIVE) | (HitRow.answered > 0))
         .order_by(HitRow.id, PlaceRow.position)
     )
@@ -165,7 +165,11 @@ def contents(session: CampaignSession, paradigm: str) -> list[list[str]]:
 
 
 def any_open_to(
-    session: CampaignSession, worker_ids: Collection[int], paradigm: str | None, *, recurring: bool
+    session: CampaignSession,
+    worker_ids: Collection[int],
+    compared_type: str | None,
+    *,
+    recurring: bool,
 ) -> bool:
     """Whether some open HIT has no item that one of these workers has answered.
 
@@ -184,14 +188,16 @@ def any_open_to(
         .scalar_subquery()
     )
     query = select(HitRow.id).where(_ours(session, HitState.OPEN), answered_by < len(worker_ids))
-    query = query.where(HitRow.paradigm == paradigm) if paradigm else query
+    query = query.where(HitRow.compared_type == compared_type) if compared_type else query
     return session.scalar(query.order_by(HitRow.id.desc()).limit(1)) is not None
 
 
 def group_ids(session: CampaignSession) -> list[str]:
-    """One group of open HITs for each paradigm."""
+    """One group of open HITs for each question type of a comparison."""
     first = (
-        select(func.min(HitRow.id)).where(_ours(session, HitState.OPEN)).group_by(HitRow.paradigm)
+        select(func.min(HitRow.id))
+        .where(_ours(session, HitState.OPEN))
+        .group_by(HitRow.compared_type)
     )
     query = select(HitRow.group_id).where(HitRow.id.in_(first)).order_by(HitRow.id)
     return list(filter(None, session.scalars(query)))

@@ -124,7 +124,7 @@ class CampaignRow(Row):
     documents: Mapped[dict[str, Any] | None] = mapped_column(JSON(none_as_null=True))
     # By question: the item, expert and value of each, where controls have several experts.
     expert_votes: Mapped[dict[str, list[list[Any]]]] = mapped_column(JSON, default=dict)
-    # Derived: the items in each state, and the HITs of each paradigm.
+    # Derived: the items in each state, and the HITs of each compared type.
     totals: Mapped[dict[str, int]] = mapped_column(JSON, default=dict)
     # The marketplace's id of each qualification type, by purpose.
     qualifications: Mapped[dict[str, str]] = mapped_column(JSON, default=dict)
@@ -344,8 +344,8 @@ class HitRow(Row):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     campaign_id: Mapped[int] = mapped_column(ForeignKey("campaigns.id"))
-    # In a comparison, or else "".
-    paradigm: Mapped[str]
+    # Its question type in a comparison, or else "".
+    compared_type: Mapped[str] = mapped_column("paradigm")
     # The name of its form's fields for each question that it asks.
     fields: Mapped[dict[str, str]] = mapped_column(JSON)
     # A digest of its wording, pay and requirements. It is empty until known.
@@ -423,8 +423,8 @@ class WorkerRow(Row):
     id: Mapped[int] = mapped_column(primary_key=True)
     campaign_id: Mapped[int] = mapped_column(ForeignKey("campaigns.id"))
     name: Mapped[str]
-    # The paradigm that they were drawn for in a comparison.
-    paradigm: Mapped[str | None]
+    # The question type that they were drawn for in a comparison.
+    compared_type: Mapped[str | None] = mapped_column("paradigm")
     # The user's own word on whether they are excluded, which overrides the floor.
     ruling: Mapped[bool | None]
     below_floor: Mapped[bool] = mapped_column(default=False)

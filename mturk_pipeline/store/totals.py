@@ -77,8 +77,8 @@ def recount_workers(session: CampaignSession, workers: Sequence[WorkerRow]) -> N
 def recount_campaign(session: CampaignSession) -> None:
     ours = session.campaign.id
     items = select(ItemRow.state, func.count()).where(ItemRow.campaign_id == ours)
-    hits = select(HitRow.paradigm, func.count()).where(HitRow.campaign_id == ours)
+    hits = select(HitRow.compared_type, func.count()).where(HitRow.campaign_id == ours)
     session.campaign.totals = {
         **{str(state): n for state, n in session.execute(items.group_by(ItemRow.state)) if state},
-        **{total_name(each): n for each, n in session.execute(hits.group_by(HitRow.paradigm))},
+        **{total_name(each): n for each, n in session.execute(hits.group_by(HitRow.compared_type))},
     }

@@ -57,7 +57,7 @@ def test_a_bad_choice_is_refused_before_anything_is_written(campaign, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_comparison_has_one_row_for_an_item_with_every_paradigms_label(tmp_path):
+def test_a_comparison_has_one_row_for_an_item_with_every_types_label(tmp_path):
     campaign = campaign_in(tmp_path, controls=None, task={**TASK, "type": "compare"})
     for task, rows in {
         "classify": "item,worker,label\na,x,normal\nb,x,abnormal",

@@ -71,7 +71,7 @@ def test_a_score_must_be_on_the_campaigns_scale(tmp_path):
     assert_each(problems(import_votes, campaign, path), ("row 2", "off the scale"))
 
 
-def test_votes_for_a_comparison_must_name_their_paradigm(tmp_path):
+def test_votes_for_a_comparison_must_name_their_type(tmp_path):
     campaign = campaign_in(tmp_path, control_rows=SCORED, task={**TASK, "type": "compare"})
     path = write(tmp_path / "votes.csv", "left,right,worker,label\na,b,x,b")
     with pytest.raises(PipelineError, match="--task"):

@@ -236,7 +236,7 @@ def test_whatever_is_typed_in_an_option_comes_back_from_the_file(tmp_path_factor
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"task": "sort"}, "no task type 'sort'"),
+        ({"task": "sort"}, "no question type 'sort'"),
         ({"budget": "lots"}, "budget"),
         ({"title": "x" * 200}, "task.title"),
         ({"controls": "a.txt"}, "Add --items"),

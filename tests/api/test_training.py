@@ -106,21 +106,21 @@ def test_what_cannot_be_learnt_from_is_refused_with_the_cure(results, options, m
 
 
 @pytest.mark.parametrize("kind", [ModelKind.NGRAM, ModelKind.TFIDF])
-@pytest.mark.parametrize("paradigm", ["score", "rank"])
-def test_scores_and_ranks_get_a_regressor(paradigm, kind):
+@pytest.mark.parametrize("type_name", ["score", "rank"])
+def test_scores_and_ranks_get_a_regressor(type_name, kind):
     degrees = {"mild": 1.0, "moderate": 4.0, "severe": 7.0}
     words = list(degrees) * 6
     items = [Item(f"i{n}", f"{word} loss") for n, word in enumerate(words)]
     votes = [Vote(f"i{n}", "a", degrees[word]) for n, word in enumerate(words)]
-    if paradigm == "rank":
+    if type_name == "rank":
         pairs = [(a, b) for a in votes for b in votes if a.value > b.value]
         votes = [Vote(a.item, "a", loser=b.item) for a, b in pairs]
     controls = [Item(word, f"{word} loss here", truth=value) for word, value in degrees.items()]
-    results = make_results(items, controls, votes, campaign=make_campaign(paradigm))
+    results = make_results(items, controls, votes, campaign=make_campaign(type_name))
     _, training = train_on(results, Learner(kind))
     assert (training.accuracy, training.spearman, training.precision) == (1, 1, None)
     assert training.mean_absolute_error == (
-        pytest.approx(0, abs=0.5) if paradigm == "score" else None
+        pytest.approx(0, abs=0.5) if type_name == "score" else None
     )
 
 

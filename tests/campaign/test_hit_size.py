@@ -23,7 +23,7 @@ def served(image):
 
 @pytest.mark.parametrize("images", [(), ("1",), ("1", "2"), ("1",) * 5])
 @pytest.mark.parametrize(
-    ("paradigm", "places", "task", "letter"),
+    ("type_name", "places", "task", "letter"),
     [
         *(("classify", 3, {"instructions": "Read. " * 500}, each) for each in 'a<"é😀\x01'),
         ("classify", 1, {"title": "😀" * 128}, "a"),
@@ -38,9 +38,9 @@ def served(image):
     ],
 )
 def test_the_longest_text_that_is_let_through_fits_in_the_real_page(
-    paradigm, places, task, letter, images
+    type_name, places, task, letter, images
 ):
-    campaign = make_campaign(paradigm, task=task, hit={"items": places})
+    campaign = make_campaign(type_name, task=task, hit={"items": places})
 
     def item(length):
         return Item("a", text=letter * length, component="c", images=images, twin_of="b")

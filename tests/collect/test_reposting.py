@@ -147,14 +147,14 @@ def test_a_campaign_that_no_daemon_polls_says_so(make_world):
         assert any("No daemon is polling" in note for note in world.status().notes) == said
 
 
-def test_workers_of_another_paradigm_do_not_hide_that_the_crowd_is_too_small(make_world):
+def test_workers_of_another_type_do_not_hide_that_the_crowd_is_too_small(make_world):
     world = make_world(items=2)
     world.poll()
     vote(world, truth)
     with world.store.writing() as session:
-        workers.all_workers(session)[0].paradigm = "classify"
+        workers.all_workers(session)[0].compared_type = "classify"
         ranker = workers.enrol(session, ["ARANKER"])["ARANKER"]
-        ranker.paradigm, ranker.revision = "rank", 1
+        ranker.compared_type, ranker.revision = "rank", 1
     assert any("needs a new worker" in note for note in world.status().notes)
 
 

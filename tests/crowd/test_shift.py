@@ -120,9 +120,9 @@ def test_a_crowd_outlasts_a_restart_of_the_marketplace(database, caplog):
     class Last:
         name, workload = "Last", 1
 
-        def answer(self, paradigm, items):
+        def answer(self, type_name, items):
             stop.set()
-            return crowd(1)[0].answer(paradigm, items)
+            return crowd(1)[0].answer(type_name, items)
 
     with ThreadPoolExecutor(1) as thread:
         summary = thread.submit(shift, link, [Last()], idle_seconds=60, stop=stop)

@@ -89,29 +89,29 @@ def test_workers_share_an_invented_truth_where_none_is_given():
     assert sum(one == other for one, other in zip(*labels, strict=True)) > 90
 
 
-def marks(worker, paradigm):
-    question = next(each for each in IMAGES.asked if each.name == paradigm)
+def marks(worker, type_name):
+    question = next(each for each in IMAGES.asked if each.name == type_name)
     for start in range(0, len(ITEMS), 3):
         triple = ITEMS[start : start + 3]
         fields = worker.answer({f"{IMAGES.field_of(question)}_1"}, triple)
         truths = dict(enumerate((VALUES[item.id] for item in triple), 1))
-        if paradigm == "rank":
+        if type_name == "rank":
             assert sorted(fields[f"rank_{place}"] for place in truths) == ["1", "2", "3"]
             for a, b in combinations(truths, 2):
                 yield (fields[f"rank_{a}"] > fields[f"rank_{b}"]) == (truths[a] > truths[b])
-        elif paradigm == "score":
+        elif type_name == "score":
             yield from ((float(fields[f"score_{n}"]) - 4) * (truths[n] - 4) >= 0 for n in truths)
         else:
             yield from ((fields[f"label_{n}"] == "high") == (truths[n] > 4) for n in truths)
 
 
 @pytest.mark.parametrize(
-    ("paradigm", "mean", "deviation"),
+    ("type_name", "mean", "deviation"),
     [("classify", 0.75, 0.15), ("score", 0.68, 0.17), ("rank", 0.75, 0.09)],
 )
-def test_accuracy_on_matters_of_degree_is_as_in_the_second_paper(paradigm, mean, deviation):
-    crowd = simulated_crowd(IMAGES, {paradigm: VALUES}, size=150)
-    accuracies = [fmean(marks(worker, paradigm)) for worker in crowd]
+def test_accuracy_on_matters_of_degree_is_as_in_the_second_paper(type_name, mean, deviation):
+    crowd = simulated_crowd(IMAGES, {type_name: VALUES}, size=150)
+    accuracies = [fmean(marks(worker, type_name)) for worker in crowd]
     assert fmean(accuracies) == pytest.approx(mean, abs=0.035)
     assert stdev(accuracies) == pytest.approx(deviation, abs=0.03)
 

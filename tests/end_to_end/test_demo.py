@@ -23,7 +23,7 @@ def test_the_demo_ends_with_labels_a_model_and_a_report(tmp_path, monkeypatch):
 def test_the_image_demo_recovers_the_order_of_clumpiness(tmp_path):
     done = figures("demo", "--dir", tmp_path, "--task", "compare", "--items", 8)
     assert [each["task"] for each in done["labels"]] == ["classify", "score", "rank"]
-    # Eight images judged by a noisy crowd say little, so only the mean over paradigms is held.
+    # Eight images judged by a noisy crowd say little, so only the mean over question types is held.
     assert fmean(each["accuracy"] or each["spearman"] or 0 for each in done["labels"]) > 0.3
     assert done["spent_cents"] == 10 * done["assignments"]
     assert rows_of(tmp_path / "labels.csv") and done["model"] is None

@@ -215,7 +215,7 @@ def test_init_makes_a_campaign_of_each_type_that_takes_the_votes_in(tmp_path, qu
     assert [vote.value for vote in results.votes] == values
 
 
-def test_the_printed_command_names_the_column_and_the_paradigm(tmp_path):
+def test_the_printed_command_names_the_column_and_the_type(tmp_path):
     rows = [{"Input.s": f"It is {n}.", "Answer.my mood": n, "Answer.check": 3} for n in (1, 2, 7)]
     options = ["--items", write_batch(tmp_path, *rows), "--label-column", "Answer.my mood"]
     _, scores, _ = run_printed_command(tmp_path, *options, "--task", "compare")

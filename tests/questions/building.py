@@ -12,9 +12,9 @@ from mturk_pipeline.results.snapshot import Results
 AWKWARD = "AT&T <LOD and BP >140 ]]> 😀 µg ${x} {{x}}"
 
 
-def make_campaign(paradigm="classify", *, task=None, questions=(), **keys):
-    labels = ("normal", "abnormal") if paradigm in ("classify", "compare") else ()
-    asked = {"questions": questions} if questions else {"type": paradigm, "labels": labels}
+def make_campaign(type_name="classify", *, task=None, questions=(), **keys):
+    labels = ("normal", "abnormal") if type_name in ("classify", "compare") else ()
+    asked = {"questions": questions} if questions else {"type": type_name, "labels": labels}
     return Campaign(
         file=Path("campaign.yaml"),
         name="test",
@@ -52,8 +52,8 @@ class Task:
         return packing.first_hits(self.campaign, self.question, items, controls)
 
 
-def make_task(paradigm="classify", **keys):
-    return Task(make_campaign(paradigm, **keys))
+def make_task(type_name="classify", **keys):
+    return Task(make_campaign(type_name, **keys))
 
 
 def make_items(count, prefix="i"):

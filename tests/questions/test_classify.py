@@ -62,7 +62,7 @@ def test_an_unknown_method_is_refused_when_the_campaign_is_loaded(tmp_path):
         campaign_in(tmp_path, method="mean")
 
 
-def test_in_a_comparison_a_method_applies_to_the_paradigms_that_have_it():
+def test_in_a_comparison_a_method_applies_to_the_types_that_have_it():
     campaign = make_campaign("compare", method="rank-score")
     names = [campaign.method_for(each) for each in campaign.questions]
     assert (names[0], names[2]) == ("clopper-pearson", "rank-score")

@@ -9,7 +9,7 @@ from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.records import Item
 from tests.questions.building import AWKWARD, make_items, make_task
 
-PARADIGMS = ["classify", "score", "rank"]
+TYPE_NAMES = ["classify", "score", "rank"]
 
 
 class Highlighted(HTMLParser):
@@ -29,14 +29,14 @@ class Highlighted(HTMLParser):
             self.texts.append(data)
 
 
-def own_template(tmp_path, source, paradigm="classify"):
+def own_template(tmp_path, source, type_name="classify"):
     path = tmp_path / "classify.html"
     path.write_bytes(source if isinstance(source, bytes) else source.encode())
-    return make_task(paradigm, task={"template": path})
+    return make_task(type_name, task={"template": path})
 
 
-@pytest.mark.parametrize("paradigm", PARADIGMS)
-def test_a_page_is_small_ascii_and_safe_in_cdata_wherever_awkward_text_is(paradigm):
+@pytest.mark.parametrize("type_name", TYPE_NAMES)
+def test_a_page_is_small_ascii_and_safe_in_cdata_wherever_awkward_text_is(type_name):
     words = dict.fromkeys(("text", "component", "why"), AWKWARD)
     settings = {
         "title": AWKWARD,
@@ -46,7 +46,7 @@ def test_a_page_is_small_ascii_and_safe_in_cdata_wherever_awkward_text_is(paradi
         "examples": [{**words, "label": "2", "image": "a|b"}],
     }
     item = Item("i", text=AWKWARD, context=AWKWARD * 2, component=AWKWARD, images=(AWKWARD, "b"))
-    page = make_task(paradigm, task=settings).render([item] * 3, str)
+    page = make_task(type_name, task=settings).render([item] * 3, str)
     assert page.startswith("<!DOCTYPE html>")
     assert page.isascii()
     assert len(page) < 26_000
@@ -55,9 +55,9 @@ def test_a_page_is_small_ascii_and_safe_in_cdata_wherever_awkward_text_is(paradi
     assert not re.search(r"https?://\w|<link|@import|url\(", page)
 
 
-@pytest.mark.parametrize("paradigm", PARADIGMS)
-def test_every_field_is_numbered_by_its_place(paradigm):
-    task = make_task(paradigm)
+@pytest.mark.parametrize("type_name", TYPE_NAMES)
+def test_every_field_is_numbered_by_its_place(type_name):
+    task = make_task(type_name)
     page = task.render(make_items(3), str)
     assert list(dict.fromkeys(re.findall(rf'name="{task.field}_(\d)"', page))) == ["1", "2", "3"]
 
@@ -73,9 +73,9 @@ def test_a_context_that_lacks_the_sentence_is_shown_above_it():
     assert 'Other words.\n<mark class="text">This.</mark>' in page
 
 
-@pytest.mark.parametrize("paradigm", PARADIGMS)
-def test_a_page_is_the_same_whichever_item_is_the_control(paradigm):
-    task, items = make_task(paradigm), make_items(3)
+@pytest.mark.parametrize("type_name", TYPE_NAMES)
+def test_a_page_is_the_same_whichever_item_is_the_control(type_name):
+    task, items = make_task(type_name), make_items(3)
     control = replace(items[1], id="gold", truth="normal", document="d", columns={"label": "x"})
     assert task.render(items, str) == task.render([items[0], control, items[2]], str)
 
@@ -89,8 +89,8 @@ def test_controls_are_turned_as_often_as_items_are():
 
 def test_a_campaign_s_template_can_replace_one_block(tmp_path):
     source = '{% extends type ~ ".html" %}{% block subject %}<q>µ{{ item.text }}</q>{% endblock %}'
-    for paradigm in PARADIGMS:
-        page = own_template(tmp_path, source, paradigm).render([Item("i", text="<b>")], str)
+    for type_name in TYPE_NAMES:
+        page = own_template(tmp_path, source, type_name).render([Item("i", text="<b>")], str)
         assert "<q>&#181;&lt;b&gt;</q>" in page
         assert "<mark" not in page
 

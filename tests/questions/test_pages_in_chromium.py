@@ -76,9 +76,9 @@ def test_a_label_that_is_a_number_is_chosen_by_typing_it(page, site, labels, typ
     assert [fields[f"label_{place}"] for place in (1, 2, 3)] == chosen
 
 
-@pytest.mark.parametrize(("paradigm", "chosen"), [("classify", "normal"), ("score", "1")])
-def test_the_digit_row_of_a_french_keyboard_gives_digits(page, site, paradigm, chosen):
-    task = make_task(paradigm)
+@pytest.mark.parametrize(("type_name", "chosen"), [("classify", "normal"), ("score", "1")])
+def test_the_digit_row_of_a_french_keyboard_gives_digits(page, site, type_name, chosen):
+    task = make_task(type_name)
     frame = site.show(page, task.render(make_items(1), str), framed=False)
     keyboard = page.context.new_cdp_session(page)
     keyboard.send("Input.dispatchKeyEvent", {"type": "keyDown", "key": "&", "code": "Digit1"})
@@ -306,11 +306,11 @@ def test_spans_by_finger_and_mouse_nest_and_overlap_but_scrolling_marks_nothing(
     ]
 
 
-@pytest.mark.parametrize("paradigm", ["classify", "score", "rank"])
-def test_a_page_fits_a_phone_and_passes_axe_in_light_and_dark(phone, site, paradigm):
-    label = "normal" if paradigm == "classify" else "2"
+@pytest.mark.parametrize("type_name", ["classify", "score", "rank"])
+def test_a_page_fits_a_phone_and_passes_axe_in_light_and_dark(phone, site, type_name):
+    label = "normal" if type_name == "classify" else "2"
     example = {"text": "Fine.", "image": "/media/1|/media/2", "why": "So.", "label": label}
-    task = make_task(paradigm, task={"examples": [example], "instructions": "Read it."})
+    task = make_task(type_name, task={"examples": [example], "instructions": "Read it."})
     items = [STACKS[0], Item("b", text="x" * 200, context="Before."), Item("c", text=AWKWARD)]
     html = task.render(items, str)
     frame = site.show(phone, html, assignment="", framed=False)

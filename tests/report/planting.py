@@ -15,7 +15,7 @@ WORKERS = {f"good{n}": 1 for n in range(12)} | {"guesser": 0, "adversary": -1}
 
 
 @cache
-def planted_results(paradigm, *, items=60, twin_noise=1.0):
+def planted_results(type_name, *, items=60, twin_noise=1.0):
     campaign, rng = make_campaign("compare"), np.random.default_rng(0)
     values = {f"i{n}": value for n, value in enumerate(np.linspace(1, 7, items))}
     originals = [Item(item, images=(f"{item}.png",)) for item in values]
@@ -31,10 +31,10 @@ def planted_results(paradigm, *, items=60, twin_noise=1.0):
         )
         skipped = {item.id for item in originals[number : 2 * number]}
         seen = {item: value for item, value in seen.items() if item not in skipped}
-        votes += _votes(paradigm, worker, seen, [control.id for control in controls], rng)
+        votes += _votes(type_name, worker, seen, [control.id for control in controls], rng)
     return Results(
         campaign,
-        campaign.question_named(paradigm),
+        campaign.question_named(type_name),
         [*originals, *twins],
         controls,
         votes,
@@ -45,10 +45,10 @@ def planted_results(paradigm, *, items=60, twin_noise=1.0):
     )
 
 
-def _votes(paradigm, worker, seen, controls, rng):
-    if paradigm == "classify":
+def _votes(type_name, worker, seen, controls, rng):
+    if type_name == "classify":
         return [Vote(i, worker, "abnormal" if value > 4 else "normal") for i, value in seen.items()]
-    if paradigm == "score":
+    if type_name == "score":
         return [Vote(i, worker, float(np.clip(round(v), 1, 7))) for i, v in seen.items()]
     others = rng.permutation([item for item in seen if item not in controls]).tolist()
     triples = [others[start : start + 3] for start in range(0, len(others), 3)]

@@ -8,11 +8,11 @@ from tests.report.simulating import make_results
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, paradigm="classify"):
+    def read(text, type_name="classify"):
         path = tmp_path / "baseline.csv"
         path.write_text(text, encoding="utf-8")
         controls = make_controls(["normal", "normal"])
-        return read_baseline(path, [make_results((), controls, campaign=make_campaign(paradigm))])
+        return read_baseline(path, [make_results((), controls, campaign=make_campaign(type_name))])
 
     return read
 

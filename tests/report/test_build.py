@@ -67,9 +67,9 @@ def test_the_same_votes_and_seed_give_the_same_report_in_any_order():
     assert reseeded.figures["kappa"] != report.figures["kappa"]
 
 
-@pytest.mark.parametrize("paradigm", ["classify", "score", "rank", "compare"])
-def test_an_empty_campaign_says_what_each_section_needs(paradigm):
-    results = make_results(make_items(3), campaign=make_campaign(paradigm), states={})
+@pytest.mark.parametrize("type_name", ["classify", "score", "rank", "compare"])
+def test_an_empty_campaign_says_what_each_section_needs(type_name):
+    results = make_results(make_items(3), campaign=make_campaign(type_name), states={})
     report = report_of([replace(results, question=each) for each in results.campaign.questions])
     assert (report.figures["alpha"], report.figures["kappa"]) == (None, None)
     assert headlines(report)[0] == "No labels yet"
@@ -121,12 +121,12 @@ def test_without_text_the_threshold_is_chosen_by_the_votes_accuracy(right, advic
     assert headlines(report_of([make_results([Item("image")], controls, votes)]))[1] == advice
 
 
-def test_a_comparison_of_images_answers_for_each_paradigm_and_asks_for_no_text():
-    paradigms = ("classify", "score", "rank")
+def test_a_comparison_of_images_answers_for_each_type_and_asks_for_no_text():
+    type_names = ("classify", "score", "rank")
     votes = {"classify": [Vote("c0", "a", "normal", confidence=1)]}
-    results = [replace(planted_results(p, items=12), votes=votes.get(p, [])) for p in paradigms]
+    results = [replace(planted_results(p, items=12), votes=votes.get(p, [])) for p in type_names]
     *qualities, threshold, _ = report_of(results).answers
-    assert [answer.question.split()[-2] for answer in qualities] == list(paradigms)
+    assert [answer.question.split()[-2] for answer in qualities] == list(type_names)
     assert threshold.headline == "Keep every vote"
 
 

@@ -13,11 +13,11 @@ from mturk_pipeline.report.blocks import Plot, Table, Text
 from mturk_pipeline.report.section import Lacking
 from mturk_pipeline.report.sections import (
     accuracy_spread,
+    compared_types,
     correlation,
     crowd_size,
     labels,
     optimised_weights,
-    paradigms,
     practice,
     twins,
     varied_items,
@@ -28,7 +28,7 @@ from tests.questions.building import make_campaign, make_controls, make_items
 from tests.report.planting import WORKERS, planted_results
 from tests.report.simulating import make_results
 
-PARADIGMS = ["classify", "score", "rank"]
+TYPE_NAMES = ["classify", "score", "rank"]
 TWO_SIDED = [
     worker_kinds,
     accuracy_spread,
@@ -40,7 +40,7 @@ TWO_SIDED = [
 ]
 
 
-@pytest.fixture(params=PARADIGMS)
+@pytest.fixture(params=TYPE_NAMES)
 def study(request):
     return Study(planted_results(request.param))
 
@@ -91,10 +91,10 @@ def test_practice_counts_each_worker_s_votes(study):
     assert min(found.accuracy) < 0.25 < 0.7 < np.median(found.accuracy)
 
 
-@pytest.mark.parametrize("paradigm", PARADIGMS)
-def test_twins_differ_significantly_only_when_they_are_harder(paradigm):
-    alike = twins.measure(Study(planted_results(paradigm)))
-    harder = twins.measure(Study(planted_results(paradigm, twin_noise=6)))
+@pytest.mark.parametrize("type_name", TYPE_NAMES)
+def test_twins_differ_significantly_only_when_they_are_harder(type_name):
+    alike = twins.measure(Study(planted_results(type_name)))
+    harder = twins.measure(Study(planted_results(type_name, twin_noise=6)))
     assert alike.anova.degrees_of_freedom == (1, 58)
     assert alike.anova.p > 0.05 > harder.anova.p
     assert harder.twin_accuracy < harder.original_accuracy
@@ -134,21 +134,21 @@ def test_the_most_varied_scores_come_first_and_unanimous_ones_never():
     ]
 
 
-def test_the_paradigms_share_a_scale_and_each_has_its_cost():
-    found = paradigms.measure([Study(planted_results(each)) for each in PARADIGMS])
+def test_the_types_share_a_scale_and_each_has_its_cost():
+    found = compared_types.measure([Study(planted_results(each)) for each in TYPE_NAMES])
     assert len(found.items) == 60
     assert min(found.correlations.values()) > 0.8
     for outcome in found.each.values():
         assert 0 <= min(outcome.scores) < 0.25 < 0.75 < max(outcome.scores) <= 1
         assert (outcome.cents_per_item, outcome.assignments, outcome.hours) == (70, 420, 3.5)
         assert outcome.control_correlation > 0.85
-    assert "$42.00" in words_of(paradigms.show(found))
+    assert "$42.00" in words_of(compared_types.show(found))
 
 
-def test_a_comparison_needs_two_paradigms_with_votes():
+def test_a_comparison_needs_two_types_with_votes():
     studies = [Study(planted_results("score")), Study(replace(planted_results("rank"), votes=[]))]
-    with pytest.raises(Lacking, match="two paradigms"):
-        paradigms.measure(studies)
+    with pytest.raises(Lacking, match="two question types"):
+        compared_types.measure(studies)
 
 
 @pytest.mark.parametrize("section", TWO_SIDED)
@@ -183,9 +183,9 @@ ODD_DATA = {
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("change", ODD_DATA)
-@pytest.mark.parametrize("paradigm", PARADIGMS)
-def test_odd_data_gives_finite_figures_or_says_what_is_needed(paradigm, change):
-    study = Study(ODD_DATA[change](planted_results(paradigm, items=12)))
+@pytest.mark.parametrize("type_name", TYPE_NAMES)
+def test_odd_data_gives_finite_figures_or_says_what_is_needed(type_name, change):
+    study = Study(ODD_DATA[change](planted_results(type_name, items=12)))
     for section in [*TWO_SIDED, varied_items]:
         try:
             said = words_of(section.show(section.measure(study)))

@@ -36,7 +36,7 @@ def test_a_users_text_is_not_markup(tmp_path):
     )
 
 
-@pytest.mark.parametrize("paradigm", ["classify", "score", "rank"])
-def test_a_campaign_without_votes_has_a_card(tmp_path, paradigm):
-    task = {"title": "Which?", "type": paradigm, "labels": ["yes", "no"]}
+@pytest.mark.parametrize("type_name", ["classify", "score", "rank"])
+def test_a_campaign_without_votes_has_a_card(tmp_path, type_name):
+    task = {"title": "Which?", "type": type_name, "labels": ["yes", "no"]}
     assert "| Rows | 0 |" in card_of(collected(tmp_path, [], task=task, controls=None))

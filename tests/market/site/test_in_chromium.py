@@ -156,22 +156,22 @@ def test_an_answer_is_sent_until_it_arrives_and_counts_once(world, page):
 
 
 @pytest.mark.parametrize(
-    ("paradigm", "taps", "expected"),
+    ("type_name", "taps", "expected"),
     [
         ("classify", ["[value=abnormal]", "[value=very]"], {"label_1": "abnormal"}),
         ("score", ["[type=range]"], {"score_1": "4"}),
         ("rank", ["[data-place='3'] [data-move='-1']"], {"rank_2": "3", "rank_3": "2"}),
     ],
 )
-def test_a_draft_made_on_a_phone_survives_a_reload(world, browser, paradigm, taps, expected):
-    html = make_task(paradigm).render(make_items(3 if paradigm == "rank" else 1), str)
+def test_a_draft_made_on_a_phone_survives_a_reload(world, browser, type_name, taps, expected):
+    html = make_task(type_name).render(make_items(3 if type_name == "rank" else 1), str)
     hit_id = world.publish(Question=html_question(html))
     with browser.new_context(**PHONE) as context:
         phone = context.new_page()
         frame = start_work(phone, world)
         for target in taps:
             frame.tap(target)
-        wait_for_draft(phone, "confidence_1" if paradigm == "classify" else "seconds_1")
+        wait_for_draft(phone, "confidence_1" if type_name == "classify" else "seconds_1")
         shown = frame.inner_text("form")
         phone.reload()
         frame = loaded_frame(phone)

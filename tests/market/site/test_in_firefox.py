@@ -128,8 +128,8 @@ def test_a_worker_joins_and_does_each_kind_of_page(world, firefox):
         </crowd-entity-annotation><crowd-bounding-box name="found" labels="['leaf']" src="{image}">
         </crowd-bounding-box><style>.viewport {{ width: 160px; }}</style>"""
     pages = [
-        make_task(paradigm).render(make_items(count), str)
-        for paradigm, count in (("classify", 2), ("score", 2), ("rank", 3))
+        make_task(type_name).render(make_items(count), str)
+        for type_name, count in (("classify", 2), ("score", 2), ("rank", 3))
     ]
     questions = [*map(html_question, pages), fill_layout(tools, {})]
     published = [world.publish(Question=question) for question in questions]

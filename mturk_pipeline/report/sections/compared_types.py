@@ -1,4 +1,4 @@
-"""The paradigms of a comparison on one scale, with what each cost (Hutt et al., figure 7)."""
+"""The question types of a comparison on one scale, with their cost (Hutt et al., figure 7)."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -28,8 +28,8 @@ METHOD = (
     "The scale runs from 0 to 1: the share of high labels, the mean score's place on its scale, "
     "and the share of comparisons won. Twins count for their originals. Accuracy is on controls, "
     "and for ranks it is of pairs, which is a harder test than a side of the scale. The "
-    "correlation with the controls' values is the same test for all. Each paradigm stops by its "
-    "own rule, so weigh these against cost."
+    "correlation with the controls' values is the same test for all. Each question type stops by "
+    "its own rule, so weigh these against cost."
 )
 
 
@@ -52,25 +52,25 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True)
-class Paradigms:
-    # Those that every paradigm judged, in the order of their mean score.
+class ComparedTypes:
+    # Those that every question type judged, in the order of their mean score.
     items: tuple[str, ...]
     each: Mapping[str, Outcome]
-    # Spearman's, between two paradigms' scores. None where one of them is constant.
+    # Spearman's, between two types' scores. None where one of them is constant.
     correlations: Mapping[str, float | None]
     currency: str
 
 
-def measure(studies: Sequence[Study]) -> Paradigms:
+def measure(studies: Sequence[Study]) -> ComparedTypes:
     voted = {study.key: study for study in studies if study.results.votes}
     scores = {name: _scores(study) for name, study in voted.items()}
     items = [item for item in studies[0].items if all(item in each for each in scores.values())]
     if len(voted) < 2 or len(items) < LEAST_ITEMS:
-        raise Lacking(f"Needs votes on the same {LEAST_ITEMS} items in two paradigms or more.")
+        raise Lacking(f"Needs votes on the same {LEAST_ITEMS} items in two question types or more.")
     items.sort(key=lambda item: (fmean(each[item] for each in scores.values()), item))
     columns = {name: np.array([each[item] for item in items]) for name, each in scores.items()}
     campaign = studies[0].results.campaign
-    return Paradigms(
+    return ComparedTypes(
         items=tuple(items),
         each={name: _outcome(voted[name], scores[name], columns[name]) for name in voted},
         correlations={
@@ -116,15 +116,15 @@ def _outcome(study: Study, scores: Mapping[str, float], shared: Floats) -> Outco
     )
 
 
-def show(paradigms: Paradigms) -> list[Block]:
-    each, currency = paradigms.each.values(), paradigms.currency
+def show(compared: ComparedTypes) -> list[Block]:
+    each, currency = compared.each.values(), compared.currency
     correlations = ", ".join(
         f"{'undefined' if value is None else decimal(value, 2)} for {pair}"
-        for pair, value in paradigms.correlations.items()
+        for pair, value in compared.correlations.items()
     )
     summary = (
-        f"Over {count_of(len(paradigms.items), 'item')}, Spearman's correlation between the "
-        f"paradigms' scores is {correlations}."
+        f"Over {count_of(len(compared.items), 'item')}, Spearman's correlation between the "
+        f"question types' scores is {correlations}."
     )
     rows = [
         ("Accuracy of a vote", *(percent(one.vote_accuracy) for one in each)),
@@ -139,16 +139,16 @@ def show(paradigms: Paradigms) -> list[Block]:
     ]
     return [
         Text(summary),
-        Plot("Every paradigm's scores on one scale", summary, partial(_draw, paradigms)),
-        Table("What each gave and cost", ("Measure", *map(str.capitalize, paradigms.each)), rows),
+        Plot("Every type's scores on one scale", summary, partial(_draw, compared)),
+        Table("What each gave and cost", ("Measure", *map(str.capitalize, compared.each)), rows),
         Text(METHOD, aside=True),
     ]
 
 
-def _draw(paradigms: Paradigms, axes: Axes) -> None:
-    step = -(-len(paradigms.items) // POINTS_DRAWN)
-    places = range(1, len(paradigms.items) + 1, step)
-    for marker, (name, one) in zip(MARKERS, paradigms.each.items(), strict=False):
+def _draw(compared: ComparedTypes, axes: Axes) -> None:
+    step = -(-len(compared.items) // POINTS_DRAWN)
+    places = range(1, len(compared.items) + 1, step)
+    for marker, (name, one) in zip(MARKERS, compared.each.items(), strict=False):
         axes.plot(places, one.scores[::step], marker, ms=4, alpha=0.7, label=name.capitalize())
     axes.set(xlabel="Items, from the lowest to the highest", ylabel="Score", ylim=(-0.03, 1.03))
     axes.locator_params(axis="x", integer=True)
@@ -156,5 +156,5 @@ def _draw(paradigms: Paradigms, axes: Axes) -> None:
 
 
 COMPARISON = Comparison(
-    key="paradigms", title="The paradigms on one scale", measure=measure, show=show
+    key="paradigms", title="The question types on one scale", measure=measure, show=show
 )
