@@ -48,6 +48,7 @@ from .editing import (
     change_settings as change_settings,
     make_control as make_control,
     make_example as make_example,
+    remove_control as remove_control,
     require_own_images as require_own_images,
     settings_of as settings_of,
     try_settings as try_settings,

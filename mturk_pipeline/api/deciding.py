@@ -127,7 +127,7 @@ def drop_item(
     """It is no longer posted, counted or exported, for any question. Its votes are kept."""
     with changing(campaign, item, task, seen) as change:
         if change.row.item.is_control:
-            raise change.refusal("is a control. Delete its row from the controls' file instead.")
+            raise change.refusal("is a control, and only an item can be dropped.")
         by_hand.set_dropped(change.session, change.campaign, change.row, author(by), dropped=True)
 
 

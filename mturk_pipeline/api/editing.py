@@ -9,20 +9,21 @@ from typing import Any
 from mturk_pipeline.api.browsing import read_answer
 from mturk_pipeline.api.deciding import author, changing
 from mturk_pipeline.api.opening import CampaignSource, find, opened, writing
+from mturk_pipeline.campaign.added_controls import AddedControl, as_lines, read_added
+from mturk_pipeline.campaign.examples import as_shown
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.loading import campaign_file, load_campaign
-from mturk_pipeline.campaign.rewriting import control_rows, with_settings
-from mturk_pipeline.campaign.settings import Campaign as Campaign
+from mturk_pipeline.campaign.rewriting import with_settings
+from mturk_pipeline.campaign.settings import Campaign as Campaign, Example
 from mturk_pipeline.collect.intake import take_in
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.images import is_url
-from mturk_pipeline.files.writing import replacing, write_table, write_text
-from mturk_pipeline.records import Value
+from mturk_pipeline.files.writing import write_text
+from mturk_pipeline.records import Item, Value
 from mturk_pipeline.store import events
 
-NEW_CONTROLS = "controls-labelled.csv"
-# Other formats would lose their types, and a workbook its other sheets.
-REWRITABLE = {".csv", ".tsv"}
+# After the name of the campaign's file, since a folder may hold several campaigns.
+ADDED_SUFFIX = "-controls.jsonl"
 
 _EDITING = threading.RLock()
 
@@ -61,32 +62,39 @@ def make_control(
     by: str = "",
     seen: int | None = None,
 ) -> None:
-    """Add an item to the controls' file, with its right answer. A file is made if there is none."""
+    """Make an item a control. It goes into `added_controls`, and no file of yours is rewritten."""
     with _EDITING:
         with changing(load_campaign(file), item, task, seen) as change:
             campaign, question, record = change.campaign, change.question, change.row.record()
-            shown = (record.text, record.component, "|".join(record.images))
-            if any((e.text, e.component, e.image) == shown for e in campaign.task.examples):
+            added = _added_controls(campaign)
+            answers = dict(added[item].answers) if item in added else {}
+            if not question.has_consensus:
+                raise change.refusal("cannot be a control: free text has no right answer.")
+            if change.row.item.twin_of:
+                raise change.refusal("is a twin. Make a control of its original.")
+            if change.row.truth is not None and question.name not in answers:
+                raise change.refusal("is a control already. Decide it to correct its answer.")
+            if _is_example(record, campaign):
                 raise change.refusal("is an example, so every worker knows its answer.")
         value = read_answer(question.for_truths, answer, record)
-        path = campaign.controls or campaign.file.parent / NEW_CONTROLS
-        if path.suffix.lower() not in REWRITABLE or not _is_inside(path, campaign):
-            raise PipelineError(
-                f"{path}: controls are added only to a CSV or TSV file in the campaign's folder. "
-                "Save it there as CSV and name it under 'controls'."
-            )
-        before = path.read_bytes() if path.exists() else None
-        rows = control_rows(campaign, path, record, question, question.for_truths.as_field(value))
-        write_table(*rows, path, exact=True)
-        try:
-            if campaign.controls:
-                _require_usable(campaign)
-            else:
-                change_settings(file, {"controls": NEW_CONTROLS})
-        except PipelineError:
-            _put_back(path, before)
-            raise
+        # A comparison's questions share their controls.
+        for each in campaign.questions if campaign.task.is_comparison else [question]:
+            answers[each.name] = question.for_truths.as_field(value)
+        _save_controls(campaign, added | {item: AddedControl.of(record, answers, campaign)})
         _record(file, "made a control", item, by, question.name, value)
+
+
+def remove_control(
+    file: str | Path, item: str, *, task: str | None = None, by: str = "", seen: int | None = None
+) -> None:
+    """Take back `make_control`, for every question. It is an item again."""
+    with _EDITING:
+        with changing(load_campaign(file), item, task, seen) as change:
+            added = _added_controls(change.campaign)
+            if not added.pop(item, None):
+                raise change.refusal("was not made a control here. Look in the controls' file.")
+        _save_controls(change.campaign, added)
+        _record(file, "control undone", item, by)
 
 
 def make_example(
@@ -100,25 +108,33 @@ def make_example(
     seen: int | None = None,
 ) -> None:
     """Show an item and its answer with the instructions. Open HITs are replaced by ones with it."""
-    with changing(load_campaign(file), item, task, seen) as change:
-        question, record = change.question, change.row.record()
-        if change.row.item.hold or change.row.item.is_control:
-            raise change.refusal("is held or is a control, so workers must not be shown it.")
-    value = read_answer(question.for_truths, answer, record)
-    typed = question.for_truths.as_field(value)
-    example = {
-        "text": record.text,
-        "component": record.component,
-        "image": "|".join(record.images),
-        **(
-            {"answers": {question.name: typed}}
-            if change.campaign.task.questions
-            else {"label": typed}
-        ),
-        "why": why.strip(),
-    }
-    change_settings(file, {"task.examples+": {key: each for key, each in example.items() if each}})
-    _record(file, "made an example", item, by, question.name, value)
+    with _EDITING:
+        with changing(load_campaign(file), item, task, seen) as change:
+            campaign, question, record = change.campaign, change.question, change.row.record()
+            if change.row.item.hold or change.row.item.is_control:
+                raise change.refusal("is held or is a control, so workers must not be shown it.")
+            if _is_example(record, campaign):
+                raise change.refusal("is an example already. Change it in the campaign's file.")
+        value = read_answer(question.for_truths, answer, record)
+        typed = question.for_truths.as_field(value)
+        example = Example(
+            text=record.text,
+            component=record.component,
+            image="|".join(record.images),
+            label="" if campaign.task.questions else typed,
+            answers={question.name: typed} if campaign.task.questions else {},
+            why=why.strip(),
+        )
+        if kinds := as_shown(Example(why=why), campaign).identifiers:
+            raise PipelineError(
+                f"The reason seems to hold {' and '.join(kinds)}, and every worker would see it. "
+                "Reword it."
+            )
+        # The item is not held, so whatever else looks like an identifier has been cleared.
+        is_cleared = bool(as_shown(example, campaign).identifiers)
+        example = example.model_copy(update={"identifiers_ok": is_cleared})
+        change_settings(file, {"task.examples+": example.model_dump(exclude_defaults=True)})
+        _record(file, "made an example", item, by, question.name, value)
 
 
 def require_own_images(campaign: CampaignSource) -> None:
@@ -158,14 +174,45 @@ def _require_usable(campaign: Campaign) -> None:
         take_in(store, campaign)
 
 
-def _put_back(path: Path, content: bytes | None) -> None:
-    if content is None:
-        path.unlink()
-        return
-    with replacing(path) as draft:
-        draft.write_bytes(content)
+def _is_example(item: Item, campaign: Campaign) -> bool:
+    shown = (item.text, item.component, "|".join(item.images))
+    return any((each.text, each.component, each.image) == shown for each in campaign.task.examples)
 
 
-def _record(file: str | Path, action: str, item: str, by: str, question: str, value: Value) -> None:
+def _added_controls(campaign: Campaign) -> dict[str, AddedControl]:
+    """A file that no key names yet is read too, so that it is not overwritten."""
+    path = _path_of_added(campaign)
+    return read_added(path) if path.exists() else {}
+
+
+def _path_of_added(campaign: Campaign) -> Path:
+    path = campaign.added_controls or campaign.file.with_name(f"{campaign.file.stem}{ADDED_SUFFIX}")
+    if not _is_inside(path, campaign):
+        raise PipelineError(f"{path} is outside the campaign's folder. Move it in there.")
+    return path
+
+
+def _save_controls(campaign: Campaign, controls: Mapping[str, AddedControl]) -> None:
+    path = _path_of_added(campaign)
+    before = as_lines(_added_controls(campaign).values())
+    write_text(as_lines(controls.values()), path)
+    try:
+        if controls and campaign.added_controls:
+            _require_usable(campaign)
+        else:
+            change_settings(campaign.file, {"added_controls": path.name if controls else None})
+    except PipelineError:
+        write_text(before, path)
+        raise
+
+
+def _record(
+    file: str | Path,
+    action: str,
+    item: str,
+    by: str,
+    question: str = "",
+    value: Value | None = None,
+) -> None:
     with writing(file) as (store, _), store.writing() as session:
         events.add(session, action, item, author(by), question, value)

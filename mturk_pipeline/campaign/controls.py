@@ -35,6 +35,11 @@ class ControlFile(ItemFile):
     # By question: each control's truth, and with several experts all their answers.
     truths: dict[str, dict[str, Value]] = field(default_factory=dict)
     expert_votes: dict[str, list[Vote]] = field(default_factory=dict)
+    # By id: where those stand that did not come from this file.
+    other_places: dict[str, str] = field(default_factory=dict)
+
+    def place(self, item: Item) -> str:
+        return self.other_places.get(item.id) or ItemFile.place(self, item)
 
     def replace_items(self, controls: Iterable[Item], new_ids: Mapping[str, str]) -> None:
         self.items = DiskList(controls)

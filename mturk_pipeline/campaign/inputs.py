@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from mturk_pipeline.campaign import added_controls
 from mturk_pipeline.campaign.controls import (
     ControlFile,
     add_crowd_controls,
@@ -63,6 +64,7 @@ def read_inputs(campaign: Campaign) -> Inputs:
         *_unfit(campaign, items, controls),
         *too_long(_without_missing_template(campaign), items, controls),
         *_missing_files(campaign),
+        *_empty_tutorial(campaign),
     ]
     if not problems and not items.items:
         problems.append(f"{campaign.items}: every item is a control. Add some without a label.")
@@ -98,16 +100,18 @@ def _read_files(campaign: Campaign) -> tuple[ItemFile, ControlFile, dict[str, tu
         if campaign.documents
         else read_item_file(campaign.items, campaign.columns, campaign.file.parent, asked_about)
     )
-    if campaign.controls is None:
-        return items, ControlFile(campaign.file), {}
     in_folder = is_folder(campaign.items) and not campaign.documents
-    images = items.items if in_folder else ()
-    ids = {image.id for image in images} or items.rows
-    controls = read_control_file(campaign, campaign.controls, images, ids)
-    if isinstance(items, DocumentFile):
-        among_documents(controls, items)
+    controls = ControlFile(campaign.added_controls or campaign.file)
+    if campaign.controls:
+        images = items.items if in_folder else ()
+        ids = {image.id for image in images} or items.rows
+        controls = read_control_file(campaign, campaign.controls, images, ids)
+        if isinstance(items, DocumentFile):
+            among_documents(controls, items)
+    if campaign.added_controls:
+        added_controls.add_to(controls, campaign, items)
     by_id = {control.id: control for control in controls.items}
-    if not in_folder and not any(name in items.rows for name in by_id):
+    if not any(in_folder or name in items.rows for name in by_id):
         return items, controls, {}
     known = {item.id: (at, item) for at, item in enumerate(items.items) if item.id in by_id}
     items.items = DiskList(item for item in items.items if item.id not in known)
@@ -175,6 +179,14 @@ def _missing_files(campaign: Campaign) -> Iterator[str]:
     template = campaign.task.template
     if template and not is_file(template):
         yield f"{campaign.file}: the template {template} is not there. Correct task.template."
+
+
+def _empty_tutorial(campaign: Campaign) -> Iterator[str]:
+    if campaign.task.tutorial and not campaign.task.shown_examples:
+        yield (
+            f"{campaign.file}: the tutorial has no example, since each seems to identify someone. "
+            "Reword one or, if it identifies nobody, give it `identifiers_ok: true`."
+        )
 
 
 def _held(campaign: Campaign, *files: ItemFile) -> dict[str, str]:

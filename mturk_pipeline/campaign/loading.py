@@ -10,6 +10,7 @@ from urllib.parse import quote as url_quote
 import yaml
 from pydantic import ValidationError
 
+from mturk_pipeline.campaign.examples import as_shown
 from mturk_pipeline.campaign.keys import explain, fields_at
 from mturk_pipeline.campaign.rules import broken_rules
 from mturk_pipeline.campaign.settings import Campaign, Example
@@ -173,7 +174,9 @@ def _resolve(campaign: Campaign) -> Campaign:
     task = campaign.task
     if task.template:
         task = task.model_copy(update={"template": absolute(task.template)})
-    examples = tuple(_with_frames(each, campaign.file.parent) for each in task.examples)
+    examples = tuple(
+        _with_frames(as_shown(each, campaign), campaign.file.parent) for each in task.examples
+    )
     task = task.model_copy(update={"examples": examples})
     return campaign.model_copy(
         update={

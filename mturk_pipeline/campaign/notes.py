@@ -9,7 +9,6 @@ import numpy as np
 from mturk_pipeline.campaign.controls import ControlFile
 from mturk_pipeline.campaign.items import ItemFile
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.documents.identifiers import find_identifiers
 from mturk_pipeline.documents.items import TERM
 from mturk_pipeline.messages import count_of, listing
 from mturk_pipeline.questions.base import column
@@ -32,9 +31,12 @@ TRAITS: dict[str, Callable[[Item], object]] = {
 def notes_on(campaign: Campaign, items: ItemFile, controls: ControlFile) -> Iterator[str]:
     yield from _repeats(items, controls, campaign.task.shown_columns)
     for number, example in enumerate(campaign.task.examples, 1):
-        kinds = find_identifiers(f"{example.text} {example.component} {example.why}")
-        if kinds and campaign.identifiers_ok is not True:
-            yield f"Example {number}, which every worker sees, seems to hold {' and '.join(kinds)}."
+        if example.identifiers:
+            yield (
+                f"Example {number} is not shown, as it seems to hold "
+                f"{' and '.join(example.identifiers)}. Remove that or, if it identifies nobody, "
+                "give the example `identifiers_ok: true`."
+            )
     if lacking := campaign.language.untranslated():
         yield (
             f"Workers will see {count_of(len(lacking), 'text')} in English. "

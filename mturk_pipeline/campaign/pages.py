@@ -119,7 +119,7 @@ class Page:
             "title": task.title,
             "instructions": task.instructions.strip(),
             "confidences": [level.value for level in reversed(Confidence)],
-            "examples": [self._example(each, image_url) for each in task.examples],
+            "examples": [self._example(each, image_url) for each in task.shown_examples],
             "questions": self._questions,
             "image_url": image_url,
             **self._variables_of(self._questions[0]),

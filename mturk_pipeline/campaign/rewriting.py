@@ -1,4 +1,4 @@
-"""The new content of a campaign's file, or of its controls, after an edit. Nothing is written."""
+"""The new content of a campaign's file after an edit. Nothing is written."""
 
 import io
 import re
@@ -12,15 +12,9 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
 
-from mturk_pipeline.campaign.controls import LABEL_HEADERS
-from mturk_pipeline.campaign.items import ItemReader, open_table
-from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.campaign.yaml_file import MAX_BYTES, read_yaml
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.sources import find_encoding, open_source
-from mturk_pipeline.questions.base import Question, column
-from mturk_pipeline.records import Item
 
 _NUMBER = re.compile(r"(0|[1-9][0-9]{0,8})(\.[0-9]{1,4})?")
 _UNWRAPPED = 100_000
@@ -85,51 +79,3 @@ def _set(section: Any, key: str, value: Any) -> None:
 
 def _given(value: Any) -> Any:
     return None if isinstance(value, ScalarNode) and str(value.tag).endswith(":null") else value
-
-
-def control_rows(
-    campaign: Campaign, path: Path, item: Item, question: Question, answer: str
-) -> tuple[list[str], list[list[str]]]:
-    """The header and rows of the controls at `path`, with this answer for this item."""
-    named = campaign.columns.label
-    label_names = [*([named] if isinstance(named, str) else named), *LABEL_HEADERS]
-    is_usual = campaign.task.is_comparison or len(campaign.questions) == 1
-    own = [question.name] * bool(campaign.task.questions)
-    names = [*own, *label_names] if is_usual else own
-    if not path.exists():
-        cells = {
-            name: cell
-            for name, cell in item.columns.items()
-            if header_key(name) not in map(header_key, [*names, campaign.columns.id])
-        }
-        cells = {campaign.columns.id: item.id, **cells, names[0]: answer}
-        if campaign.documents:
-            # Its id changes with the sentences around it, so the row must stand by itself.
-            cells |= {"text": item.text, "context": item.context, "component": item.component}
-        if item.images and not item.columns:
-            cells[campaign.columns.image] = "|".join(item.images)
-        return list(cells), [list(cells.values())]
-    table = open_table(path, campaign.columns, names)
-    header, rows = list(table.header), [list(cells) for _, cells in table]
-    table.raise_problems()
-    if table.header_row > 1:
-        raise PipelineError(
-            f"{path}: the lines above its header would be lost. Delete them, or add the control "
-            "by hand."
-        )
-    places, at = ItemReader.of(table, campaign.columns, []).positions, table.find(*names)
-    if "id" not in places or (at is None and is_usual):
-        raise PipelineError(
-            table.lacks("for ids, or for one label", "Add it, or add the control by hand.")
-        )
-    if at is None:
-        at, header, rows = len(header), [*header, names[0]], [[*row, ""] for row in rows]
-    listed = [row for row in rows if row[places["id"]].strip() == item.id]
-    if not listed:
-        listed = [[column(item, name) for name in header]]
-        for role, position in places.items():
-            listed[0][position] = "|".join(item.images) if role == "image" else getattr(item, role)
-        rows += listed
-    for row in listed:
-        row[at] = answer
-    return header, rows

@@ -115,7 +115,7 @@ def _method(campaign: Campaign) -> Iterator[Broken]:
 
 
 def _documents(campaign: Campaign) -> Iterator[Broken]:
-    if campaign.crowd_controls and not campaign.controls:
+    if campaign.crowd_controls and not campaign.has_controls:
         yield keys_named("crowd_controls controls"), "crowd_controls needs controls too. Name them."
     if not campaign.documents:
         for key in sorted({"components", "splitting"} & campaign.model_fields_set):
@@ -134,7 +134,8 @@ def _documents(campaign: Campaign) -> Iterator[Broken]:
 
 def _hit(campaign: Campaign) -> Iterator[Broken]:
     hit = campaign.hit
-    if (campaign.controls or "controls" in hit.model_fields_set) and hit.controls >= hit.items:
+    shows_controls = campaign.has_controls or "controls" in hit.model_fields_set
+    if shows_controls and hit.controls >= hit.items:
         yield (
             keys_named("hit.controls hit.items controls"),
             f"hit.controls is {hit.controls:g} of {hit.items} places, which leaves none for items. "
@@ -177,7 +178,7 @@ def _policy(campaign: Campaign) -> Iterator[Broken]:
 
 
 def _workers(campaign: Campaign) -> Iterator[Broken]:
-    if campaign.workers.bonus and not (campaign.controls and campaign.hit.controls):
+    if campaign.workers.bonus and not (campaign.has_controls and campaign.hit.controls):
         yield (
             keys_named("workers.bonus controls hit.controls"),
             "workers.bonus is earned on controls, and HITs have none. Add some, or remove it.",

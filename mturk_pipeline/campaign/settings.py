@@ -22,6 +22,7 @@ from mturk_pipeline.campaign.prolific import ProlificSettings
 from mturk_pipeline.campaign.tls import TlsSettings
 from mturk_pipeline.consensus.adaptive.terms import Terms
 from mturk_pipeline.consensus.methods import find_method
+from mturk_pipeline.documents.identifiers import find_identifiers
 from mturk_pipeline.documents.settings import Splitting
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cell_types import known_type
@@ -73,6 +74,14 @@ class Example(Section):
     """With several questions, its right answer to each, by the question's name."""
     why: str = ""
     """The reason, shown to workers."""
+    identifiers_ok: bool = False
+    """It only looks as if it identifies a patient. Without this, such an example is not shown."""
+
+    @property
+    def identifiers(self) -> list[str]:
+        """The kinds of identifier for which it is held back."""
+        shown = f"{self.text} {self.component} {self.why}"
+        return [] if self.identifiers_ok else find_identifiers(shown)
 
 
 def _as_its_type(typed: object) -> object:
@@ -145,6 +154,10 @@ class TaskSettings(Section):
         kind = question_type(self.type)
         own = {key: getattr(self, key) for key in QUESTION_KEYS if key in kind.model_fields}
         return (kind.model_validate(own),)
+
+    @property
+    def shown_examples(self) -> tuple[Example, ...]:
+        return tuple(each for each in self.examples if not each.identifiers)
 
     @property
     def asked_columns(self) -> tuple[str, ...]:
@@ -285,6 +298,8 @@ class Campaign(Section):
     """How `documents` become items."""
     controls: Path | None
     """The table of controls: the same columns, and `label`. Left empty, there are none."""
+    added_controls: Path | None = None
+    """Further controls, made of items in the console or by `item control`, which set this key."""
     crowd_controls: Path | None = None
     """Further controls, from `controls --from-crowd`. No figure of accuracy rests on them."""
     columns: Columns = Columns()
@@ -359,6 +374,10 @@ class Campaign(Section):
         return self.task.asked
 
     @property
+    def has_controls(self) -> bool:
+        return bool(self.controls or self.added_controls)
+
+    @property
     def forms(self) -> dict[str, tuple[Question, ...]]:
         """The questions that share a HIT: in a comparison by their type, and else under ""."""
         if self.task.is_comparison:
@@ -391,7 +410,7 @@ class Campaign(Section):
     def adaptive_terms(self) -> Terms:
         return Terms(
             places=self.hit.items,
-            controls=self.hit.controls if self.controls else 0,
+            controls=self.hit.controls if self.has_controls else 0,
             max_open=self.hit.max_open,
             min_votes=self.policy.min_votes,
             agreement=self.policy.agreement,
@@ -423,6 +442,7 @@ class Campaign(Section):
                     self.task.template,
                     catalogue if catalogue.exists() else None,
                     self.components,
+                    self.added_controls,
                     self.crowd_controls,
                     *(self.predictions_of(each) for each in self.models if each.predictions),
                 ),

@@ -243,7 +243,7 @@ class _Merge:
             any(row.answered for row in rows)
             or hits.live_by_row(self._session, [r.id for r in rows])
         ):
-            file = self._campaign.controls if new["is_control"] else self._campaign.items
+            file = (new["is_control"] and self._campaign.controls) or self._campaign.items
             yield (
                 f"{file}: '{old.name}' has changed in its {changed[0]} since it was put before "
                 "workers, so its votes would be about something else. Restore it, or give the new "

@@ -26,7 +26,7 @@ def messages(task: TaskSettings, question: Question, item: Item) -> list[dict[st
         f"Reply only with JSON that fits this schema: {_json(reply_schema(question))}",
     ]
     turns = []
-    for example in task.examples:
+    for example in task.shown_examples:
         if (typed := task.answer_of(example, question)) and example.text and not example.image:
             shown = _shown(task, Item("", example.text, component=example.component))
             answer = question.read_cell(typed)

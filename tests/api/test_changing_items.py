@@ -84,11 +84,10 @@ def test_the_audit_queue_follows_the_sample_and_changes_no_label(world):
     assert (api.accuracy(file).audit.value, exported(file)) == (0.5, labels)
 
 
-def test_an_item_becomes_a_control_or_an_example_in_the_users_files(world):
+def test_an_item_becomes_a_control_or_an_example(world):
     file = world.file
     api.make_control(file, "i0", "yes")
     api.make_example(file, "i1", "yes", "It is odd.")
-    assert (world.folder / "controls.csv").read_text().splitlines()[-1] == "i0,Sentence i0.,yes"
     assert api.settings_of(file).task.examples[0].why == "It is odd."
     (miss,) = api.worker_misses(file, world.crowd[0])
     assert (miss.control.item.id, miss.answer, miss.control.label) == ("i0", "no", "yes")
@@ -120,16 +119,6 @@ def test_an_edit_leaves_every_other_value_as_it_was_typed(tmp_path, labels):
     (file := tmp_path / "campaign.yaml").write_text(f"{text}budget: 1   # all\n")
     api.change_settings(file, {"budget": "2"})
     assert file.read_text() == f"{text}budget: 2   # all\n"
-
-
-def test_no_control_is_made_of_an_example_or_at_the_cost_of_a_files_title(tmp_path):
-    write_items(tmp_path, 3)
-    (controls := tmp_path / "controls.csv").write_text("From the ward\nid,text,label\nc,One.,no\n")
-    api.make_example(file := write_campaign(tmp_path), "i0", "no")
-    for item, cause in (("i0", "is an example"), ("i1", "lines above its header")):
-        with pytest.raises(PipelineError, match=cause):
-            api.make_control(file, item, "no")
-    assert controls.read_text().startswith("From the ward")
 
 
 def test_pages_of_items_miss_none_on_either_database(tmp_path, database_url):

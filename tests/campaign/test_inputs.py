@@ -113,7 +113,7 @@ def test_an_id_that_is_the_identifier_is_not_quoted_either(read):
     assert "4482913" not in read("id,text\n4482913,MRN 4482913").held["4482913"]
 
 
-def test_an_example_with_an_identifier_gets_a_note(read):
+def test_an_example_with_an_identifier_is_named_in_a_note(read):
     task = {**TASK, "examples": [{"text": "Seen by Dr. Okafor.", "label": "normal"}]}
     assert_each(read(task=task).notes, ("Example 1", "a titled name"))
 
