@@ -120,13 +120,13 @@ class _Kind:
 
 
 _TITLE = r"M[rsxiRSD.]|D[roR]|Prof|RN|dr\.|mrs\.|prof\."
-_NAME_CUE = r"(?::|\b(?:by|with|to|BY|WITH|TO))\s*[A-ZÀ-Ž]"
+_NAME_CUE = r"(?:[tengTENG]:|[byBY]{2}:?|with|WITH|to|TO)\s*[A-ZÀ-Ž]"
 _ANY_HINT = re.compile(rf"[0-9]|@|{_TITLE}|{_NAME_CUE}")
 _HELD = [
     _Kind("a record number", "[NUMBER]", r"\d\d[ -]?\d[ -]?\d", _RECORD_NUMBER),
     _Kind("a phone number", "[PHONE]", r"\d(?:[-. ()]{0,2}\d){6}", _PHONE_NUMBER),
     _Kind("an e-mail address", "[EMAIL]", "@", _EMAIL_ADDRESS),
-    _Kind("a street address", "[ADDRESS]", r"\d", _STREET_ADDRESS),
+    _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w|[xX] \d", _STREET_ADDRESS),
     _Kind("a full date", "[DATE]", r"19\d\d|20\d\d|[-/.]\w{1,9}[-/.]\d", _FULL_DATE),
     _Kind("a titled name", "[NAME]", _TITLE, _TITLED_NAME),
 ]
@@ -135,7 +135,7 @@ _MASKED = [
     *_HELD,
     _Kind("a name", "[NAME]", _NAME_CUE, _LABELLED_NAME),
     _Kind("a long number", "[NUMBER]", r"\d{6}", _LONG_NUMBER),
-    _Kind("a street address", "[ADDRESS]", r"\d", _LABELLED_ADDRESS),
+    _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w", _LABELLED_ADDRESS),
     _Kind("a full date", "[DATE]", r"\d-\d\d-\d", _DATE_WITH_HYPHENS),
 ]
 _ODD_SPACE = re.compile(r"\s{2,}|[^\S ]")
