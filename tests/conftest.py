@@ -44,6 +44,12 @@ def quick_new_databases():
         yield
 
 
+@pytest.fixture(autouse=True)
+def own_list_of_batches(tmp_path_factory):
+    """No test sees the user's batches, or another test's."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.getbasetemp() / uuid.uuid4().hex)
+
+
 def absent(reason):
     """Skip, except where CI has promised that the part is there."""
     if os.environ.get("MTURK_PIPELINE_NO_SKIPS"):
