@@ -9,28 +9,21 @@ from typing import Annotated, NoReturn
 import typer
 
 from mturk_pipeline.cli import (
-    aggregation,
-    audit,
     batches,
-    catalogues,
     changes,
     console,
     crowd,
-    demo,
-    disputes,
     estimating,
+    experts,
     exporting,
-    importing,
     items,
     market,
-    preview,
     prolific,
-    rehearsal,
-    reporting,
     running,
     starting,
     status,
     training,
+    votes,
 )
 from mturk_pipeline.errors import PipelineError
 
@@ -44,14 +37,14 @@ app = typer.Typer(
 
 # In the order of a campaign's life, which is also their order in the help.
 for command in (
-    demo.demo,
+    starting.demo,
     console.console,
     starting.init,
-    status.check,
+    starting.check,
     items.items,
     items.controls,
-    preview.preview,
-    catalogues.catalogue,
+    starting.preview,
+    starting.catalogue,
     running.run,
     status.status,
     status.workers,
@@ -59,21 +52,21 @@ for command in (
     changes.resume,
     running.stop,
     running.backup,
-    disputes.disputed,
-    disputes.decide,
+    experts.disputed,
+    experts.decide,
     exporting.export,
     training.train,
     training.predict,
-    reporting.report,
-    audit.audit,
+    exporting.report,
+    experts.audit,
     estimating.estimate,
-    aggregation.aggregate,
-    rehearsal.rehearse,
+    votes.aggregate,
+    votes.rehearse,
     batches.batch,
     batches.review,
 ):
     app.command()(command)
-app.command("import")(importing.import_votes)
+app.command("import")(votes.import_votes)
 app.command("set")(changes.set_key)
 app.add_typer(changes.app, name="item")
 app.add_typer(market.app, name="market")

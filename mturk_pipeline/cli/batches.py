@@ -2,11 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from mturk_pipeline.cli.logs import start_logging
+from mturk_pipeline.cli.options import option
 from mturk_pipeline.cli.output import say, say_notes
 from mturk_pipeline.cli.running import EXIT_CODES, print_link
 from mturk_pipeline.cli.signals import ask, interruption
@@ -21,48 +22,44 @@ ENDINGS = {
 }
 
 
-def _option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help)
-
-
 def batch(
     template: Annotated[Path, typer.Argument(help="HTML with ${column} where a cell goes.")],
     rows: Annotated[Path, typer.Argument(metavar="INPUT", help="A table: one row, one HIT.")],
-    reward: Annotated[str, _option("DOLLARS", "For one assignment.")],
-    assignments: Annotated[int, _option("N", "Workers for each row.")] = 1,
+    reward: Annotated[str, option("DOLLARS", "For one assignment.")],
+    assignments: Annotated[int, option("N", "Workers for each row.")] = 1,
     out: Annotated[
-        Path | None, _option("OUT", "The results, kept up to date meanwhile.", "-o", "--out")
+        Path | None, option("OUT", "The results, kept up to date meanwhile.", "-o", "--out")
     ] = None,
-    marketplace: Annotated[str, _option("URL", "An endpoint. `local` is embedded.")] = "local",
+    marketplace: Annotated[str, option("URL", "An endpoint. `local` is embedded.")] = "local",
     until_done: Annotated[
         bool, typer.Option("--until-done", help="Exit when every assignment is submitted.")
     ] = False,
     preview: Annotated[
-        Path | None, _option("PAGE", "Write the first HIT here, state the cost and post nothing.")
+        Path | None, option("PAGE", "Write the first HIT here, state the cost and post nothing.")
     ] = None,
     html: Annotated[
-        list[str] | None, _option("COLUMN", "Its cells are markup, not text. May be repeated.")
+        list[str] | None, option("COLUMN", "Its cells are markup, not text. May be repeated.")
     ] = None,
-    title: Annotated[str | None, _option("TEXT", "The default is the template's name.")] = None,
-    description: Annotated[str, _option("TEXT", "Shown in the list of HITs.")] = "",
-    keywords: Annotated[str, _option("TEXT", "With commas between them.")] = "",
-    duration: Annotated[int, _option("SECONDS", "Time a worker has after accepting.")] = 3600,
-    lifetime: Annotated[int, _option("SECONDS", "Time until a HIT is renewed.")] = 7 * DAY,
-    auto_approve: Annotated[int, _option("SECONDS", "Time you have to review.")] = 3 * DAY,
+    title: Annotated[str | None, option("TEXT", "The default is the template's name.")] = None,
+    description: Annotated[str, option("TEXT", "Shown in the list of HITs.")] = "",
+    keywords: Annotated[str, option("TEXT", "With commas between them.")] = "",
+    duration: Annotated[int, option("SECONDS", "Time a worker has after accepting.")] = 3600,
+    lifetime: Annotated[int, option("SECONDS", "Time until a HIT is renewed.")] = 7 * DAY,
+    auto_approve: Annotated[int, option("SECONDS", "Time you have to review.")] = 3 * DAY,
     approval_rate: Annotated[
-        int | None, _option("PERCENT", "The lowest approval rate that a worker may have.")
+        int | None, option("PERCENT", "The lowest approval rate that a worker may have.")
     ] = None,
     locale: Annotated[
-        list[str] | None, _option("CODE", "Where workers must live, as GB. May be repeated.")
+        list[str] | None, option("CODE", "Where workers must live, as GB. May be repeated.")
     ] = None,
     qualification: Annotated[
         list[str] | None,
-        _option("ID[:COMPARATOR[:N,N]]", "As 3ABC or 3ABC:GreaterThan:80. Up to three."),
+        option("ID[:COMPARATOR[:N,N]]", "As 3ABC or 3ABC:GreaterThan:80. Up to three."),
     ] = None,
-    listen: Annotated[str | None, _option("HOST:PORT", "Of the embedded marketplace.")] = None,
-    public_url: Annotated[str | None, _option("URL", "Where workers reach it.")] = None,
+    listen: Annotated[str | None, option("HOST:PORT", "Of the embedded marketplace.")] = None,
+    public_url: Annotated[str | None, option("URL", "Where workers reach it.")] = None,
     folder: Annotated[
-        Path | None, _option("DIR", "Its state. The default is TEMPLATE-INPUT.batch, beside OUT.")
+        Path | None, option("DIR", "Its state. The default is TEMPLATE-INPUT.batch, beside OUT.")
     ] = None,
     exact: Annotated[
         bool, typer.Option("--exact", help="No apostrophe before cells that a spreadsheet runs.")
@@ -140,7 +137,7 @@ def batch(
 def review(
     results: Annotated[Path, typer.Argument(help="A batch's results, with your marks.")],
     folder: Annotated[
-        Path | None, _option("DIR", "The batch's. It is looked for beside RESULTS.")
+        Path | None, option("DIR", "The batch's. It is looked for beside RESULTS.")
     ] = None,
 ) -> None:
     """Approve a batch's rows with x under Approve, and reject those with a reason under Reject.

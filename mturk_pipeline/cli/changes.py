@@ -4,8 +4,9 @@ from typing import Annotated
 
 import typer
 
-from mturk_pipeline.cli.exporting import TaskOption
-from mturk_pipeline.cli.output import AsJson, CampaignFile, one_line, print_json, print_table, say
+from mturk_pipeline import api
+from mturk_pipeline.cli.options import AsJson, By, CampaignFile, TaskOption
+from mturk_pipeline.cli.output import one_line, print_json, print_table, say
 
 app = typer.Typer(
     help="Find items, and decide, drop or restore one.", no_args_is_help=True, rich_markup_mode=None
@@ -13,12 +14,6 @@ app = typer.Typer(
 
 ItemId = Annotated[str, typer.Argument(metavar="ID", help="The item's id.")]
 Answer = Annotated[str, typer.Argument(metavar="ANSWER", help="As it is written in a cell.")]
-By = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME", help="Who is recorded. The default is your login.", show_default=False
-    ),
-]
 Filter = Annotated[str, typer.Option(help="Only items with this.", show_default=False)]
 
 
@@ -27,8 +22,6 @@ def pause(file: CampaignFile) -> None:
 
     Example: mturk-pipeline pause campaign.yaml
     """
-    from mturk_pipeline import api
-
     api.pause(file)
     say("Paused from the daemon's next poll. 'resume' ends the pause.")
 
@@ -38,8 +31,6 @@ def resume(file: CampaignFile) -> None:
 
     Example: mturk-pipeline resume campaign.yaml
     """
-    from mturk_pipeline import api
-
     api.resume(file)
     say("Resumed from the daemon's next poll.")
 
@@ -53,8 +44,6 @@ def set_key(
 
     Example: mturk-pipeline set campaign.yaml budget 150
     """
-    from mturk_pipeline import api
-
     api.change_settings(file, {key: values if len(values) > 1 else values[0]})
     say(f"Changed {key} in {file}.")
 
@@ -78,8 +67,6 @@ def find(
 
     Example: mturk-pipeline item find campaign.yaml --state disputed
     """
-    from mturk_pipeline import api
-
     page = api.search_items(
         file,
         task=task,
@@ -111,8 +98,6 @@ def show(
 
     Example: mturk-pipeline item show campaign.yaml s12
     """
-    from mturk_pipeline import api
-
     found = api.item_detail(file, item, task=task)
     summary = found.summary
     if as_json:
@@ -143,8 +128,6 @@ def decide(
 
     Example: mturk-pipeline item decide campaign.yaml s12 normal
     """
-    from mturk_pipeline import api
-
     api.decide_item(file, item, answer, task=task, by=by)
     say("Decided.")
 
@@ -155,8 +138,6 @@ def undo(file: CampaignFile, item: ItemId, task: TaskOption = None, by: By = "")
 
     Example: mturk-pipeline item undo campaign.yaml s12
     """
-    from mturk_pipeline import api
-
     api.undo(file, item, task=task, by=by)
     say("Undone.")
 
@@ -167,8 +148,6 @@ def drop(file: CampaignFile, item: ItemId, by: By = "") -> None:
 
     Example: mturk-pipeline item drop campaign.yaml s12
     """
-    from mturk_pipeline import api
-
     api.drop_item(file, item, by=by)
     say("Dropped. 'item undo' brings it back.")
 
@@ -185,8 +164,6 @@ def more_votes(
 
     Example: mturk-pipeline item more-votes campaign.yaml s12 --votes 3
     """
-    from mturk_pipeline import api
-
     api.ask_for_votes(file, item, votes, task=task, by=by)
     say("The daemon buys them from its next poll.")
 
@@ -199,8 +176,6 @@ def control(
 
     Example: mturk-pipeline item control campaign.yaml s12 normal
     """
-    from mturk_pipeline import api
-
     api.make_control(file, item, answer, task=task, by=by)
     say("Added to the controls.")
 
@@ -218,7 +193,5 @@ def example(
 
     Example: mturk-pipeline item example campaign.yaml s12 normal --why "It denies a finding."
     """
-    from mturk_pipeline import api
-
     api.make_example(file, item, answer, why, task=task, by=by)
     say("Added to the examples.")

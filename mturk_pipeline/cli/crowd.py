@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mturk_pipeline import api
 from mturk_pipeline.cli.logs import start_logging
-from mturk_pipeline.cli.output import AsJson, CampaignFile, print_json, say
+from mturk_pipeline.cli.options import AsJson, CampaignFile, option
+from mturk_pipeline.cli.output import print_json, say
 from mturk_pipeline.cli.signals import interruption
+from mturk_pipeline.messages import count_of
 
 if TYPE_CHECKING:
     from mturk_pipeline.crowd.shift import CrowdSummary
 
 app = typer.Typer(help="Scripted workers, for rehearsals and tests.", no_args_is_help=True)
 
-Link = Annotated[str, typer.Option(metavar="URL", help="The link with which workers join.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="Fixes the crowd's random choices.")]
+Link = Annotated[str, option("URL", "The link with which workers join.")]
+Seed = Annotated[int, option("N", "Fixes the crowd's random choices.")]
 Idle = Annotated[
     float, typer.Option(metavar="N", min=0, help="Stop when no work has come for this long.")
 ]
@@ -26,8 +29,7 @@ def simulate(
     file: CampaignFile,
     link: Link,
     truth: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The items' right answers: id,label. Else invented."),
+        Path | None, option("FILE", "The items' right answers: id,label. Else invented.")
     ] = None,
     workers: Annotated[
         int | None,
@@ -41,12 +43,10 @@ def simulate(
 
     Example: mturk-pipeline crowd simulate campaign.yaml --link http://127.0.0.1:8000/join/TOKEN
     """
-    from mturk_pipeline.api.crowds import simulate_crowd
-
     start_logging()
     with interruption() as stop:
         say("Starting a simulated crowd. Press Ctrl-C to stop it.")
-        summary = simulate_crowd(
+        summary = api.simulate_crowd(
             file,
             link,
             truth=truth,
@@ -65,7 +65,7 @@ def replay(
         typer.Argument(metavar="DIR", help="Holds votes.csv, and maybe items.csv and truth.csv."),
     ],
     link: Link,
-    task: Annotated[str, typer.Option(metavar="TYPE", help="classify or score.")] = "classify",
+    task: Annotated[str, option("TYPE", "classify or score.")] = "classify",
     seed: Seed = 0,
     idle_seconds: Idle = 60,
     as_json: AsJson = False,
@@ -74,19 +74,16 @@ def replay(
 
     Example: mturk-pipeline crowd replay recorded --link http://127.0.0.1:8000/join/TOKEN
     """
-    from mturk_pipeline.api.crowds import replay_crowd
-
     start_logging()
     with interruption() as stop:
         say("Starting a replayed crowd. Press Ctrl-C to stop it.")
-        summary = replay_crowd(
+        summary = api.replay_crowd(
             folder, link, task=task, seed=seed, idle_seconds=idle_seconds, stop=stop
         )
     _show(summary, "replayed", as_json)
 
 
 def _show(summary: "CrowdSummary", kind: str, as_json: bool) -> None:
-    from mturk_pipeline.messages import count_of
 
     if as_json:
         print_json(summary)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mturk_pipeline.cli.importing import column_mapping
-from mturk_pipeline.cli.output import AsJson, print_json, print_table, say_notes
+from mturk_pipeline.cli.options import AsJson, column_mapping
+from mturk_pipeline.cli.output import print_json, print_table, say_notes
 
 if TYPE_CHECKING:
     from mturk_pipeline.consensus.estimates import Estimates

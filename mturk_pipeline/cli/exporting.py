@@ -1,27 +1,22 @@
-"""The command `export`."""
+"""The commands `export` and `report`."""
 
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from mturk_pipeline.cli.output import CampaignFile, say, say_notes
-
-if TYPE_CHECKING:
-    from mturk_pipeline.api.exporting import Export
-
-TableOut = Annotated[
-    Path | None,
-    typer.Option("-o", "--out", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file to write."),
-]
-TaskOption = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="One of several questions, or a type in a comparison."),
-]
-MinConfidence = Annotated[
-    Literal["not", "somewhat", "very"], typer.Option(help="Count only votes this confident.")
-]
-Exact = Annotated[bool, typer.Option("--exact", help="In CSV, put no apostrophe before a formula.")]
+from mturk_pipeline import api
+from mturk_pipeline.cli.options import (
+    AsJson,
+    CampaignFile,
+    Exact,
+    MinConfidence,
+    TableOut,
+    TaskOption,
+    option,
+)
+from mturk_pipeline.cli.output import print_export, print_json, say
 
 
 def export(
@@ -31,17 +26,12 @@ def export(
     include_disputed: Annotated[
         bool, typer.Option("--include-disputed", help="Add disputed, tied and unsettled items.")
     ] = False,
-    method: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A method of `aggregate`.")
-    ] = None,
+    method: Annotated[str | None, option("NAME", "A method of `aggregate`.")] = None,
     task: TaskOption = None,
     test_share: Annotated[
-        float | None,
-        typer.Option(metavar="SHARE", help="Add a train/test column that keeps documents whole."),
+        float | None, option("SHARE", "Add a train/test column that keeps documents whole.")
     ] = None,
-    card: Annotated[
-        Path | None, typer.Option(metavar="CARD.md", help="Also write a data card.")
-    ] = None,
+    card: Annotated[Path | None, option("CARD.md", "Also write a data card.")] = None,
     votes: Annotated[
         bool, typer.Option("--votes", help="Write each vote instead, in crowd-kit's columns.")
     ] = False,
@@ -80,8 +70,6 @@ def export(
 
     Example: mturk-pipeline export campaign.yaml --test-share 0.2 -o labels.csv
     """
-    from mturk_pipeline.api import documents, exporting, trainer_formats
-
     if votes and (method or card or test_share is not None):
         raise typer.BadParameter("--method, --test-share and --card are for labels, not --votes.")
     if worker_ids and not votes:
@@ -94,7 +82,7 @@ def export(
             raise typer.BadParameter(
                 "--votes, --card, --by-document and --test-share do not go with --format."
             )
-        table = trainer_formats.export_as(
+        table = api.export_as(
             file,
             shape,
             out,
@@ -109,7 +97,7 @@ def export(
             raise typer.BadParameter(
                 "--votes, --card, --include-disputed and --test-share do not go with --by-document."
             )
-        table = documents.export_documents(
+        table = api.export_documents(
             file,
             out,
             any_label=any_label,
@@ -120,7 +108,7 @@ def export(
             exact=exact,
         )
     elif votes:
-        table = exporting.export_votes(
+        table = api.export_votes(
             file,
             out,
             min_confidence=min_confidence,
@@ -132,7 +120,7 @@ def export(
             exact=exact,
         )
     else:
-        table = exporting.export(
+        table = api.export(
             file,
             out,
             min_confidence=min_confidence,
@@ -143,15 +131,34 @@ def export(
             card=card,
             exact=exact,
         )
-    deliver(table, out, exact=exact)
+    print_export(table, out, exact=exact)
 
 
-def deliver(table: "Export", out: Path | None, *, exact: bool = False) -> None:
-    """Print a table that went to no file, and then its notes."""
-    from mturk_pipeline.messages import count_of
+def report(
+    file: CampaignFile,
+    out: Annotated[
+        Path | None, typer.Option("-o", "--out", metavar="OUT.html", help="Write the page here.")
+    ] = None,
+    baseline: Annotated[
+        Path | None, option("TABLE", "Another model's id,label for the controls, to score.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Report on labels, workers, confidence, the classifier and cost, in one HTML page.
 
-    if out is None:
-        table.write(exact=exact)
+    Without -o the page goes to a pipe, and a terminal gets only its opening answers.
+
+    Example: mturk-pipeline report campaign.yaml -o report.html
+    """
+    made = api.report(file, out, baseline=baseline)
+    if as_json:
+        print_json(made.figures)
+    elif out or sys.stdout.isatty():
+        for answer in made.answers:
+            print(f"{answer.question} {answer.headline}.\n  {answer.detail}")
+        if not out:
+            say("For the whole report, with plots, add: -o report.html")
     else:
-        say(f"Wrote {count_of(len(table.rows), 'row')} to {out}.")
-    say_notes(table.notes)
+        sys.stdout.buffer.write(made.html.encode())
+    if out:
+        say(f"Wrote {out}")

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from mturk_pipeline.cli.exporting import Exact, TableOut, TaskOption, deliver
-from mturk_pipeline.cli.output import CampaignFile
+from mturk_pipeline.cli.options import CampaignFile, Exact, TableOut, TaskOption
+from mturk_pipeline.cli.output import print_export
 
 
 def items(
@@ -23,7 +23,7 @@ def items(
     from mturk_pipeline.api import documents
 
     make = documents.list_replacements if replacements else documents.list_items
-    deliver(make(file, out, exact=exact), out, exact=exact)
+    print_export(make(file, out, exact=exact), out, exact=exact)
 
 
 def controls(
@@ -42,8 +42,8 @@ def controls(
     from mturk_pipeline.api.controls import control_sample, crowd_controls
 
     if from_crowd:
-        deliver(crowd_controls(file, out, size=size, task=task), out)
+        print_export(crowd_controls(file, out, size=size, task=task), out)
     elif task:
         raise typer.BadParameter("a sample has every question. --task goes with --from-crowd.")
     else:
-        deliver(control_sample(file, out, size=size), out)
+        print_export(control_sample(file, out, size=size), out)

@@ -1,4 +1,4 @@
-"""`market ...`: serve the marketplace, and manage its requesters and its ledger."""
+"""The `market` commands that serve the marketplace, and manage its requesters and its ledger."""
 
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -6,9 +6,13 @@ from typing import Annotated
 
 import typer
 
+from mturk_pipeline import api
 from mturk_pipeline.cli import market_workers
-from mturk_pipeline.cli.market_options import DEFAULT, NO_REAL_MONEY, Database, PublicUrl, operator
-from mturk_pipeline.cli.output import AsJson, print_json, print_table, say
+from mturk_pipeline.cli.logs import start_logging
+from mturk_pipeline.cli.market_workers import DEFAULT, NO_REAL_MONEY, operator
+from mturk_pipeline.cli.options import AsJson, Database, PublicUrl, option
+from mturk_pipeline.cli.output import print_json, print_table, say
+from mturk_pipeline.cli.signals import interruption
 
 app = typer.Typer(
     help="Serve and operate a marketplace that speaks the MTurk protocol.",
@@ -41,35 +45,28 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     public_url: PublicUrl = None,
     frame_url: Annotated[
-        str | None,
-        typer.Option(metavar="URL", help="A second host name, for HITs that need lasting storage."),
+        str | None, option("URL", "A second host name, for HITs that need lasting storage.")
     ] = None,
     rate: Annotated[float, typer.Option(min=0.1, help="Requests a second, per client.")] = 500,
     max_body: Annotated[int, typer.Option(min=1, help="The largest request, in KiB.")] = 1024,
     held_hits: Annotated[int, typer.Option(min=1, help="HITs a worker may hold at once.")] = 5,
     certificate: Annotated[
-        Path | None, typer.Option(metavar="PEM", help="Serve HTTPS with this certificate chain.")
+        Path | None, option("PEM", "Serve HTTPS with this certificate chain.")
     ] = None,
-    key: Annotated[
-        Path | None, typer.Option(metavar="PEM", help="The certificate's private key.")
-    ] = None,
+    key: Annotated[Path | None, option("PEM", "The certificate's private key.")] = None,
     language: Annotated[
-        str | None,
-        typer.Option(metavar="CODE", help="The site's language from now on: de, or a file it.po."),
+        str | None, option("CODE", "The site's language from now on: de, or a file it.po.")
     ] = None,
 ) -> None:
     """Serve the requester API and the worker site until Ctrl-C.
 
     Example: mturk-pipeline market serve --port 8000
     """
-    from mturk_pipeline.api.market import serve_market
-    from mturk_pipeline.cli.logs import start_logging
-    from mturk_pipeline.cli.signals import interruption
     from mturk_pipeline.market.limits import Limits
 
     start_logging()
     limits = Limits(rate, max_body * 1024, held_hits)
-    server = serve_market(
+    server = api.serve_market(
         database,
         host=host,
         port=port,
@@ -91,7 +88,7 @@ def serve(
 def add_requester(
     name: Name,
     database: Database = DEFAULT,
-    funds: Annotated[str, typer.Option(metavar="DOLLARS", help="The opening balance.")] = "0",
+    funds: Annotated[str, option("DOLLARS", "The opening balance.")] = "0",
     as_json: KeysAsJson = True,
 ) -> None:
     """Add a requester with Amazon's fees, and print their keys.
@@ -157,7 +154,7 @@ def set_fees(
     name: Name,
     database: Database = DEFAULT,
     rate: Annotated[Decimal | None, _rate_option("Of each reward and bonus.")] = None,
-    minimum: Annotated[str | None, typer.Option(metavar="DOLLARS", help="The least fee.")] = None,
+    minimum: Annotated[str | None, option("DOLLARS", "The least fee.")] = None,
     large_hit_rate: Annotated[Decimal | None, _rate_option("More, from 10 assignments.")] = None,
     masters_rate: Annotated[Decimal | None, _rate_option("More, if Masters are required.")] = None,
 ) -> None:

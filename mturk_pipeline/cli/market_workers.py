@@ -6,16 +6,26 @@ from typing import Annotated
 
 import typer
 
-from mturk_pipeline.cli.market_options import DEFAULT, NO_REAL_MONEY, Database, PublicUrl, operator
-from mturk_pipeline.cli.output import AsJson, print_json, print_table, say
+from mturk_pipeline import api
+from mturk_pipeline.cli.options import AsJson, Database, PublicUrl, option
+from mturk_pipeline.cli.output import print_json, print_table, say
 
 app = typer.Typer()
 
+DEFAULT = "sqlite:///market.db"
+NO_REAL_MONEY = "The ledger is a record, and moves no real money."
+
 Worker = Annotated[str, typer.Argument(metavar="WORKER", help="The worker's id or name.")]
 Note = Annotated[str, typer.Option(help="Shown to the worker with the payment.")]
-Reason = Annotated[str, typer.Option(metavar="TEXT", help="Shown to the worker.")]
+Reason = Annotated[str, option("TEXT", "Shown to the worker.")]
 Again = Annotated[bool, typer.Option("--again", help="It is not a repeat of a recent one.")]
 Out = Annotated[Path | None, typer.Option("--out", "-o", help="Format by suffix.")]
+
+
+def operator(
+    database: str, public_url: str | None = None, create: bool = False
+) -> "api.MarketOperator":
+    return api.MarketOperator(database, public_url=public_url, create=create)
 
 
 @app.command()
@@ -178,9 +188,7 @@ def message(
     worker: Worker,
     text: str,
     database: Database = DEFAULT,
-    subject: Annotated[
-        str, typer.Option(metavar="TEXT", help="Its heading.")
-    ] = "A message for you",
+    subject: Annotated[str, option("TEXT", "Its heading.")] = "A message for you",
 ) -> None:
     """Put a message on a worker's Messages page. No email is sent.
 
@@ -247,7 +255,7 @@ def bonus(
     reason: Reason,
     database: Database = DEFAULT,
     requester: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Who pays, if they worked for several.")
+        str | None, option("NAME", "Who pays, if they worked for several.")
     ] = None,
     again: Again = False,
 ) -> None:
@@ -261,11 +269,7 @@ def bonus(
 
 
 @app.command()
-def owed(
-    database: Database = DEFAULT,
-    out: Out = None,
-    as_json: AsJson = False,
-) -> None:
+def owed(database: Database = DEFAULT, out: Out = None, as_json: AsJson = False) -> None:
     """Export who is owed what. Prolific's participants are left out: they are paid there.
 
     Example: mturk-pipeline market owed -o owed.csv

@@ -6,14 +6,11 @@ import sys
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
+from mturk_pipeline import api
 from mturk_pipeline.characters import CONTROL
-
-CampaignFile = Annotated[Path, typer.Argument(metavar="FILE", help="The campaign's YAML file.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+from mturk_pipeline.messages import count_of
 
 _UNWRAPPED = 10_000
 
@@ -48,6 +45,15 @@ def print_table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) ->
     for column in table.columns:
         column.overflow = "fold"  # an id or a path that is cut short cannot be copied
     Console(width=None if sys.stdout.isatty() and not header else _UNWRAPPED).print(table)
+
+
+def print_export(table: "api.Export", out: Path | None, *, exact: bool = False) -> None:
+    """Print a table that went to no file, and then its notes."""
+    if out is None:
+        table.write(exact=exact)
+    else:
+        say(f"Wrote {count_of(len(table.rows), 'row')} to {out}.")
+    say_notes(table.notes)
 
 
 def _plain(value: Any) -> Any:

@@ -1,12 +1,14 @@
-"""`prolific draft`, `status`, `resolve`, `serve` and `stop`."""
+"""The `prolific` commands."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mturk_pipeline import api
 from mturk_pipeline.cli.logs import start_logging
-from mturk_pipeline.cli.output import AsJson, print_json, print_table, say, say_notes
+from mturk_pipeline.cli.options import AsJson, Yes
+from mturk_pipeline.cli.output import print_json, print_table, say, say_notes
 from mturk_pipeline.cli.signals import ask, interruption
 
 if TYPE_CHECKING:
@@ -26,9 +28,7 @@ def draft(file: EitherFile) -> None:
 
     Example: mturk-pipeline prolific draft campaign.yaml
     """
-    from mturk_pipeline.api import prolific
-
-    print(prolific.draft_study(file))
+    print(api.draft_study(file))
     say("The draft is among the project's studies on Prolific. Nobody can take part in it yet.")
 
 
@@ -38,9 +38,7 @@ def status(file: EitherFile, as_json: AsJson = False) -> None:
 
     Example: mturk-pipeline prolific status campaign.yaml
     """
-    from mturk_pipeline.api import prolific
-
-    found = prolific.study_status(file)
+    found = api.study_status(file)
     if as_json:
         print_json(found)
     else:
@@ -59,26 +57,22 @@ def resolve(
 
     Example: mturk-pipeline prolific resolve campaign.yaml 6741f0c2a9d3b5e7c1f0a2b4 --paid
     """
-    from mturk_pipeline.api import prolific
-
-    prolific.resolve_payment(file, submission, paid=paid)
+    api.resolve_payment(file, submission, paid=paid)
     say("Recorded as paid." if paid else "It will be sent at the next poll.")
 
 
 @app.command()
 def serve(
     file: RecruiterFile,
-    yes: Annotated[bool, typer.Option("--yes", help="Spend real money without asking.")] = False,
+    yes: Yes = False,
 ) -> None:
     """Run the marketplace, and recruit for the HITs that any MTurk program puts on it.
 
     Example: mturk-pipeline prolific serve recruiter.yaml
     """
     with interruption() as interrupt:
-        from mturk_pipeline.api import prolific
-
         start_logging()
-        found = prolific.serve_recruiter(
+        found = api.serve_recruiter(
             file, confirm=lambda question: yes or ask(question), interrupt=interrupt
         )
         _show(found)
@@ -91,10 +85,8 @@ def stop(file: RecruiterFile) -> None:
     Example: mturk-pipeline prolific stop recruiter.yaml
     """
     with interruption() as interrupt:
-        from mturk_pipeline.api import prolific
-
         start_logging()
-        _show(prolific.stop_study(file, interrupt=interrupt))
+        _show(api.stop_study(file, interrupt=interrupt))
 
 
 def _show(found: "Recruiting | None") -> None:

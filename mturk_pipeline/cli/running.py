@@ -1,4 +1,4 @@
-"""`run`, `stop` and `backup`."""
+"""The commands `run`, `stop` and `backup`."""
 
 import logging
 from pathlib import Path
@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
+from mturk_pipeline import api
 from mturk_pipeline.cli.logs import LogFormat, start_logging
-from mturk_pipeline.cli.output import CampaignFile, one_line, say
+from mturk_pipeline.cli.options import CampaignFile, Yes, option
+from mturk_pipeline.cli.output import one_line, say
 from mturk_pipeline.cli.signals import ask, interruption
 
 if TYPE_CHECKING:
-    from mturk_pipeline.collect.marketplace_backend import Link
     from mturk_pipeline.market.directory import InvitationEntry
 
 EXIT_CODES = {"held": 2, "out of budget": 3, "out of funds": 3}
@@ -27,12 +28,12 @@ def run(
             "first, or 2 when only held items are left.",
         ),
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Spend real money without asking.")] = False,
+    yes: Yes = False,
     serve: Annotated[
         str | None,
-        typer.Option(
-            metavar="[HOST:]PORT",
-            help="Serve the console, health, metrics and the training set. The host is "
+        option(
+            "[HOST:]PORT",
+            "Serve the console, health, metrics and the training set. The host is "
             "loopback unless given, and MTURK_PIPELINE_TOKEN sets the token.",
         ),
     ] = None,
@@ -45,10 +46,8 @@ def run(
     Example: mturk-pipeline run campaign.yaml --until-done
     """
     with interruption() as interrupt:
-        from mturk_pipeline.api import running
-
         start_logging(log_format)
-        outcomes = running.run(
+        outcomes = api.run(
             *files,
             until_done=until_done,
             confirm=lambda question: yes or ask(question),
@@ -73,11 +72,10 @@ def stop(file: CampaignFile) -> None:
     Example: mturk-pipeline stop campaign.yaml
     """
     with interruption() as interrupt:
-        from mturk_pipeline.api import running
         from mturk_pipeline.collect.progress import EXPLANATIONS
 
         start_logging()
-        outcome = running.stop(file, interrupt=interrupt)
+        outcome = api.stop(file, interrupt=interrupt)
     say(EXPLANATIONS.get(outcome, "Some work is still to be collected. Run 'stop' again."))
     raise typer.Exit(0 if outcome == "stopped" else EXIT_CODES.get(outcome, 1))
 
@@ -90,12 +88,10 @@ def backup(
 
     Example: mturk-pipeline backup campaign.yaml monday.db
     """
-    from mturk_pipeline.api import backups
-
-    say(f"Wrote {backups.backup(file, out)}")
+    say(f"Wrote {api.backup(file, out)}")
 
 
-def print_link(link: "Link", file: TextIO | None = None) -> None:
+def print_link(link: "api.Link", file: TextIO | None = None) -> None:
     from mturk_pipeline.embedded.backend import InvitationLink
 
     whom = f" ({_whom_it_admits(link.invitation)})" if isinstance(link, InvitationLink) else ""

@@ -1,51 +1,15 @@
-"""`check`, `status` and `workers`."""
+"""The commands `status` and `workers`."""
 
 from collections import Counter
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from mturk_pipeline.cli.output import AsJson, CampaignFile, print_json, print_table, say, say_notes
+from mturk_pipeline import api
+from mturk_pipeline.cli.options import AsJson, CampaignFile, option
+from mturk_pipeline.cli.output import print_json, print_table, say, say_notes
+from mturk_pipeline.money import SIGNS
 
 if TYPE_CHECKING:
-    from mturk_pipeline.api.workers import Worker
-    from mturk_pipeline.campaign.settings import Campaign
-    from mturk_pipeline.embedded.prolific_offers import Price
-    from mturk_pipeline.results.accuracy import LabelAccuracy
     from mturk_pipeline.results.models import ModelStatus
-    from mturk_pipeline.results.status import Status
-
-
-def check(file: CampaignFile, as_json: AsJson = False) -> None:
-    """Validate everything, and estimate cost and hourly pay. Spends nothing.
-
-    Example: mturk-pipeline check campaign.yaml
-    """
-    from mturk_pipeline.api import checking
-
-    found = checking.check(file)
-    if as_json:
-        print_json(found)
-        return
-    sign, place = _sign(found.prolific), found.prolific
-    cost = f"about {sign}{found.likely_cost:,} ({sign}{found.least_cost:,} to "
-    cost += f"{sign}{found.most_cost:,})"
-    controls = f"{found.controls:,}"
-    if found.hits_before_a_repeat:
-        controls += f"; a worker will meet one again after about {found.hits_before_a_repeat} HITs"
-    print_table(
-        [
-            ("Campaign", f"{found.name} is ready to run"),
-            ("Items", f"{found.items:,} in {found.hits:,} HITs"),
-            ("Controls", controls),
-            ("Cost", f"{cost}, within a budget of {sign}{found.budget:,}"),
-            ("Hourly pay", f"about {sign}{found.hourly_pay:,}" if found.hourly_pay else "none"),
-            *([("Prolific", place.describe())] if place else []),
-        ]
-    )
-    for reason in found.held:
-        say(f"Held: {reason}")
-    say_notes(found.notes)
 
 
 def status(file: CampaignFile, as_json: AsJson = False) -> None:
@@ -53,9 +17,7 @@ def status(file: CampaignFile, as_json: AsJson = False) -> None:
 
     Example: mturk-pipeline status campaign.yaml --json
     """
-    from mturk_pipeline.api import progress
-
-    found = progress.status(file)
+    found = api.status(file)
     if as_json:
         print_json(found)
         return
@@ -66,27 +28,25 @@ def status(file: CampaignFile, as_json: AsJson = False) -> None:
         each: getattr(found, each)
         for each in ("settled", "disputed", "unclear", "posted", "waiting", "held")
     }
-    sign, study = _sign(found), found.prolific
+    sign = SIGNS[found.currency]
     hourly = f"; {sign}{found.hourly_pay:,} an hour" if found.hourly_pay else ""
     spent = f"{sign}{found.spent:,} of {sign}{found.budget:,}"
-    print_table(
-        [
-            ("Campaign", f"{found.name}: {found.outcome}, {polled}"),
-            ("Items", f"{found.items:,}: {_counts(items)}"),
-            ("Votes", f"{found.votes:,} on items, {found.control_votes:,} on controls"),
-            ("HITs", f"{found.open_hits:,} open; {found.assignments:,} assignments submitted"),
-            ("Workers", f"{found.workers:,}, with {found.excluded_workers:,} excluded{hourly}"),
-            ("Spent", f"{spent}; {sign}{found.reserved:,} more reserved"),
-            *(("Model", _model_row(each, sign)) for each in found.models),
-            *(
-                [("Labels from", _counts(dict(found.sources)))]
-                if any(found.sources.values())
-                else []
-            ),
-            *(_accuracy_rows(found.accuracy) if found.accuracy else ()),
-            *([("Prolific", study.describe())] if study else []),
-        ]
-    )
+    rows = [
+        ("Campaign", f"{found.name}: {found.outcome}, {polled}"),
+        ("Items", f"{found.items:,}: {_counts(items)}"),
+        ("Votes", f"{found.votes:,} on items, {found.control_votes:,} on controls"),
+        ("HITs", f"{found.open_hits:,} open; {found.assignments:,} assignments submitted"),
+        ("Workers", f"{found.workers:,}, with {found.excluded_workers:,} excluded{hourly}"),
+        ("Spent", f"{spent}; {sign}{found.reserved:,} more reserved"),
+        *(("Model", _model_row(each, sign)) for each in found.models),
+    ]
+    if any(found.sources.values()):
+        rows.append(("Labels from", _counts(dict(found.sources))))
+    if found.accuracy:
+        rows += _accuracy_rows(found.accuracy)
+    if found.prolific:
+        rows.append(("Prolific", found.prolific.describe()))
+    print_table(rows)
     say_notes(found.notes)
 
 
@@ -94,13 +54,9 @@ def workers(
     file: CampaignFile,
     exclude: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="WORKER", help="Stop counting their votes, and give them no more HITs."
-        ),
+        option("WORKER", "Stop counting their votes, and give them no more HITs."),
     ] = None,
-    restore: Annotated[
-        list[str] | None, typer.Option(metavar="WORKER", help="Let this worker in again.")
-    ] = None,
+    restore: Annotated[list[str] | None, option("WORKER", "Let this worker in again.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List each worker's weight, accuracy, speed and pay, or exclude or restore one.
@@ -108,26 +64,25 @@ def workers(
     Example: mturk-pipeline workers campaign.yaml --exclude A1B2C3D4E5F6G7
     """
     from mturk_pipeline.api.opening import find
-    from mturk_pipeline.api.workers import exclude_worker, list_workers, restore_worker
     from mturk_pipeline.campaign.prolific import WITHOUT_PROLIFICS_CHARGES
 
     campaign = find(file).campaign
     for worker in exclude or ():
-        exclude_worker(file, worker)
+        api.exclude_worker(file, worker)
     for worker in restore or ():
-        restore_worker(file, worker)
+        api.restore_worker(file, worker)
     if exclude or restore:
         say("The daemon tells the marketplace at its next poll.")
-    found = list_workers(file)
+    found = api.list_workers(file)
     if campaign.prolific:
         say(WITHOUT_PROLIFICS_CHARGES)
     if as_json:
         print_json(found)
         return
-    _print_workers(found, _sign(campaign))
+    _print_workers(found, SIGNS[campaign.currency])
 
 
-def _print_workers(found: "list[Worker]", sign: str) -> None:
+def _print_workers(found: "list[api.Worker]", sign: str) -> None:
     namesakes = Counter(worker.name for worker in found if worker.name)
     header = ["Worker", "Weight", "Controls", "Accuracy (95%)", "HITs", "Seconds", "Pay", "Hourly"]
     rows = [list(_worker_row(worker, sign)) for worker in found]
@@ -143,11 +98,7 @@ def _print_workers(found: "list[Worker]", sign: str) -> None:
     )
 
 
-def _sign(payer: "Price | Campaign | Status | None") -> str:
-    return "£" if payer and payer.currency == "GBP" else "$"
-
-
-def _accuracy_rows(accuracy: "LabelAccuracy") -> list[tuple[str, str]]:
+def _accuracy_rows(accuracy: "api.LabelAccuracy") -> list[tuple[str, str]]:
     rows = []
     if accuracy.settled:
         basis = f"estimated from the votes and {accuracy.controls:,} controls"
@@ -169,7 +120,7 @@ def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
 
 
-def _worker_row(worker: "Worker", sign: str) -> tuple[object, ...]:
+def _worker_row(worker: "api.Worker", sign: str) -> tuple[object, ...]:
     accuracy = "-"
     if worker.accuracy is not None:
         accuracy = (

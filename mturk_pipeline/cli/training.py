@@ -6,8 +6,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from mturk_pipeline.cli.exporting import Exact, MinConfidence, TableOut, TaskOption
-from mturk_pipeline.cli.output import AsJson, CampaignFile, print_json, print_table, say, say_notes
+from mturk_pipeline.cli.options import (
+    AsJson,
+    CampaignFile,
+    Exact,
+    MinConfidence,
+    TableOut,
+    TaskOption,
+)
+from mturk_pipeline.cli.output import print_json, print_table, say, say_notes
 
 if TYPE_CHECKING:
     from mturk_pipeline.files.writing import Cell

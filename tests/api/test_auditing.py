@@ -3,7 +3,7 @@ import pytest
 
 from mturk_pipeline.api.experts import accuracy, audit, audit_sample
 from mturk_pipeline.api.exporting import export
-from mturk_pipeline.cli import audit as command
+from mturk_pipeline.cli import experts as command
 from mturk_pipeline.cli.status import status
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.records import Vote

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from mturk_pipeline.api.rehearsing import rehearse
-from mturk_pipeline.cli import rehearsal as command
+from mturk_pipeline.cli import votes as command
 from mturk_pipeline.errors import PipelineError
 from tests.campaign.samples import as_csv, write
 from tests.consensus.adaptive.crowds import simulate

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mturk_pipeline.cli.preview import preview
+from mturk_pipeline.cli.starting import preview
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.resources import bundled
 

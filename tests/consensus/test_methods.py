@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from benchmarks.aggregation_crowds import class_crowd, pair_crowd, score_crowd
-from mturk_pipeline.cli.aggregation import METHOD_HELP
+from mturk_pipeline.cli.votes import METHOD_HELP
 from mturk_pipeline.consensus import evolution
 from mturk_pipeline.consensus.methods import CLASS_METHODS, RANK_METHODS, SCORE_METHODS
 from mturk_pipeline.consensus.votes import TIE
