@@ -9,6 +9,8 @@ from .batches import (
     plan_batch as plan_batch,
 )
 from .browsing import (
+    BatchAnswer as BatchAnswer,
+    BatchPage as BatchPage,
     CastVote as CastVote,
     ItemColumns as ItemColumns,
     ItemDetail as ItemDetail,
@@ -17,6 +19,7 @@ from .browsing import (
     ItemSummary as ItemSummary,
     Miss as Miss,
     Queue as Queue,
+    batch_answers as batch_answers,
     doubtful_controls as doubtful_controls,
     item_columns as item_columns,
     item_detail as item_detail,

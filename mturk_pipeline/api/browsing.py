@@ -1,6 +1,6 @@
-"""Look through a campaign's items, with their votes and history."""
+"""Look through a campaign's items, with their votes and history, or a batch's answers."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -9,20 +9,31 @@ from mturk_pipeline.api.opening import CampaignSource, Reading, reading
 from mturk_pipeline.api.workers import find_worker
 from mturk_pipeline.campaign.items import ItemReader, open_table
 from mturk_pipeline.campaign.loading import load_campaign
+from mturk_pipeline.collect.reviewing import count_reviews
 from mturk_pipeline.embedded.backend import worker_names
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.pixels import for_browser
 from mturk_pipeline.messages import quote
 from mturk_pipeline.questions.base import Question, column
+from mturk_pipeline.questions.batch import INPUT
 from mturk_pipeline.records import Confidence, Item, Source, State, Value
+from mturk_pipeline.results.batch import fields_of
 from mturk_pipeline.store import browsing, events, items
 from mturk_pipeline.store.sessions import CampaignSession
-from mturk_pipeline.store.tables import ItemQuestionRow, VoteRow, WorkerRow
+from mturk_pipeline.store.tables import REJECTED, ItemQuestionRow, Review, VoteRow, WorkerRow
 
 Queue = Literal["disputed", "audit", "unposted"]
 
 STATES = (*map(str, State), browsing.CONTROL, browsing.DROPPED)
 MISSES_SHOWN = 100
+# A ranked item is shown among so many others, which are spread over a sample of this size.
+RANKED_SHOWN, RANKED_SAMPLE = 6, 120
+_REVIEWS = {
+    "submitted": (Review.SUBMITTED,),
+    "approved": (Review.TO_APPROVE, Review.APPROVED),
+    "rejected": REJECTED,
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -88,6 +99,8 @@ class ItemDetail:
     version: int
     # The items that an expert has labelled for the audit of this question.
     audited: int
+    # Where votes are comparisons: other items from the highest label down, to place it among.
+    others: Sequence[ItemSummary]
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +114,23 @@ class ItemColumns:
     headers: Sequence[str]
     # The header that is taken for each key of `columns`.
     roles: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class BatchAnswer:
+    assignment: str
+    worker: str
+    seconds: float
+    # The cells of its row, and the fields of its form.
+    inputs: Mapping[str, str]
+    fields: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class BatchPage:
+    answers: Sequence[BatchAnswer]
+    # Of all the batch's answers: those submitted, approved and rejected.
+    counts: Mapping[str, int]
 
 
 def item_columns(campaign: CampaignSource) -> ItemColumns | None:
@@ -140,21 +170,26 @@ def search_items(
             raise PipelineError(
                 f"A state is one of {', '.join(STATES)}, and a source one of {', '.join(Source)}."
             )
+        shown = set(map(header_key, opened.campaign.task.shown_columns))
+        headers = [each for each in session.campaign.headers if header_key(each) in shown]
         conditions = [
-            *([browsing.containing(search)] if search else ()),
+            *([browsing.containing(search, headers)] if search else ()),
             *([browsing.in_state(state)] if state else ()),
             *([browsing.with_label(read_answer(question, label))] if label else ()),
             *([browsing.from_source(Source(source))] if source else ()),
-            *([browsing.in_document(session, document)] if document else ()),
         ]
         if worker:
             conditions.append(browsing.voted_on_by(find_worker(session, opened.campaign, worker)))
-        end = browsing.count_positions(session)
-        span = range(start, min(start + (within or end), end))
-        rows = browsing.listed(session, question.name, conditions, span, limit + 1)
-        following = rows[limit].item.position if len(rows) > limit else span.stop
-        page = [_summary(row, question) for row in rows[:limit]]
-        return ItemPage(page, following if following < end else None)
+        rows, following = browsing.listed(
+            session,
+            question.name,
+            conditions,
+            document=document,
+            start=start,
+            within=within,
+            limit=limit,
+        )
+        return ItemPage([_summary(row, question) for row in rows], following)
 
 
 def item_detail(campaign: CampaignSource, item: str, *, task: str | None = None) -> ItemDetail:
@@ -170,19 +205,17 @@ def next_to_review(
     task: str | None = None,
     skip: Collection[str] = (),
 ) -> ItemDetail | None:
-    """Of any question, unless `task` names one. `unposted` gives items to make controls of."""
-    next_in = {
-        "disputed": browsing.next_disputed,
-        "audit": browsing.next_for_audit,
-        "unposted": browsing.next_unposted,
-    }[queue]
+    """Of any question but an optional comment, unless `task` names one.
+
+    After the disputed items come ranked ones whose comparisons conflict, and written answers that
+    differ. `unposted` gives items to make controls of.
+    """
     with reading(campaign, or_new=True) as opened:
-        named = [opened.campaign.question_named(task)] if task else opened.campaign.questions
-        for question in (each for each in named if each.has_consensus):
-            is_possible = {"disputed": not question.compares, "audit": question.is_right_or_wrong}
-            if is_possible.get(queue, True) and (
-                row := next_in(opened.session, question.name, skip)
-            ):
+        campaign = opened.campaign
+        asked = [each for each in campaign.questions if each.required or each.has_consensus]
+        named = [campaign.question_named(task)] if task else asked
+        for question, row in _first_rows(opened, queue, named, skip):
+            if row:
                 return _detail(opened, row, question)
     return None
 
@@ -222,6 +255,33 @@ def item_image(campaign: CampaignSource, item: str, frame: int = 0) -> tuple[byt
     raise PipelineError(f"Item {quote(item)} has no such image in {folder}. Put it there.")
 
 
+def batch_answers(
+    batch: CampaignSource, review: str = "submitted", *, start: int = 0, limit: int = 50
+) -> BatchPage:
+    """A page of the answers that are `submitted`, `approved` or `rejected`."""
+    if review not in _REVIEWS:
+        raise PipelineError(f"A batch's answer is one of {', '.join(_REVIEWS)}.")
+    with reading(batch, or_new=True) as opened:
+        counts, names = count_reviews(opened.session), worker_names(opened.campaign)
+        found = browsing.assignments(opened.session, _REVIEWS[review], start, limit)
+        answers = [
+            BatchAnswer(
+                assignment=work.mturk_id,
+                worker=names.get(worker) or worker,
+                seconds=work.seconds,
+                inputs={
+                    header.removeprefix(INPUT): cell
+                    for header, cell in (cells or {}).items()
+                    if header.startswith(INPUT)
+                },
+                fields=fields_of(work.answer),
+            )
+            for work, worker, cells in found
+        ]
+    totals = {name: sum(counts.get(each, 0) for each in same) for name, same in _REVIEWS.items()}
+    return BatchPage(answers, totals)
+
+
 def require_row(session: CampaignSession, question: Question, item: str) -> ItemQuestionRow:
     if row := browsing.row_of(session, question.name, item):
         return row
@@ -242,11 +302,37 @@ def read_answer(question: Question, typed: str, item: Item | None = None) -> Val
     return value
 
 
+def _first_rows(
+    opened: Reading, queue: Queue, questions: Sequence[Question], skip: Collection[str]
+) -> Iterator[tuple[Question, ItemQuestionRow | None]]:
+    session, campaign = opened.session, opened.campaign
+    for each in questions:
+        if queue == "disputed":
+            yield each, browsing.next_disputed(session, each.name, skip)
+        elif queue == "audit" and each.is_right_or_wrong:
+            with_models = bool(campaign.models)
+            yield each, browsing.next_for_audit(session, each.name, skip, with_models=with_models)
+        elif queue == "unposted" and each.has_consensus:
+            yield each, browsing.next_unposted(session, each.name, skip)
+    for each in questions if queue == "disputed" else ():
+        yield each, browsing.next_conflicting(session, each, campaign.policy.agreement, skip)
+
+
+def _ranked_others(
+    session: CampaignSession, row: ItemQuestionRow, question: Question
+) -> list[ItemSummary]:
+    sample = items.sample(session, question.name, RANKED_SAMPLE)
+    summaries = (_summary(each, question) for each in sample if each is not row)
+    by_label = {each.label: each for each in summaries if isinstance(each.label, float)}
+    ordered = [by_label[label] for label in sorted(by_label, reverse=True)]
+    middles = {(2 * n + 1) * len(ordered) // (2 * RANKED_SHOWN) for n in range(RANKED_SHOWN)}
+    return [each for at, each in enumerate(ordered) if at in middles]
+
+
 def _summary(row: ItemQuestionRow, question: Question) -> ItemSummary:
     label, source = (row.value, row.source) if row.state is State.SETTLED else (None, None)
-    if (
-        known := row.truth if row.decision is None else row.decision
-    ) is not None and not row.item.dropped:
+    known = row.truth if row.decision is None else row.decision
+    if known is not None and not row.item.dropped:
         label, source = known, Source.EXPERT
     state = browsing.CONTROL if row.item.is_control else str(row.state)
     return ItemSummary(
@@ -306,6 +392,7 @@ def _detail(opened: Reading, row: ItemQuestionRow, question: Question) -> ItemDe
         is_decided=row.decision is not None,
         version=history[-1].id if history else 0,
         audited=browsing.count_audited(session, question.name),
+        others=_ranked_others(session, row, question) if question.compares else (),
     )
 
 
@@ -314,12 +401,17 @@ def _words(
 ) -> str:
     if vote.loser_id:
         side, other = ("above", vote.loser_id) if vote.row_id == row.id else ("below", vote.row_id)
-        return f"{side} {session.get_one(ItemQuestionRow, other).name}"
+        item = session.get_one(ItemQuestionRow, other).item
+        return f"{side} “{item.text}”" if item.text else f"{side} {item.name}"
     return "can't tell" if vote.is_cant_tell else question.display(vote.value, row.record())
 
 
 def _in_words(question: Question, value: Value | None, row: ItemQuestionRow) -> str:
-    return "" if value is None else question.display(value, row.record())
+    if value is None:
+        return ""
+    if question.compares and row.truth is None and isinstance(value, float):
+        return question.for_decisions.display(round(value, 2), row.record())
+    return question.display(value, row.record())
 
 
 def _why_left_out(vote: VoteRow, worker: WorkerRow) -> str:

@@ -23,8 +23,8 @@ from mturk_pipeline.store.tables import ItemQuestionRow
 
 MOST_FURTHER_VOTES = 20
 NO_RANKS = (
-    "an item's rank depends on the others, so an expert cannot decide it alone. "
-    "`export --include-disputed` gives every item that has been compared."
+    "an item's rank depends on the others, which a sheet does not show. "
+    "Place it among them on the console's Review page, or use `export --include-disputed`."
 )
 
 
@@ -43,7 +43,7 @@ class Change:
         events.add(self.session, action, self.row.name, author(by), self.question.name, value)
 
     def read(self, answer: str) -> Value:
-        asked = self.question.for_truths if self.row.item.is_control else self.question
+        asked = self.question.for_decisions if self.row.truth is None else self.question.for_truths
         return read_answer(asked, answer, self.row.record())
 
     def refusal(self, cause: str) -> PipelineError:
@@ -59,11 +59,12 @@ def decide_item(
     by: str = "",
     seen: int | None = None,
 ) -> None:
-    """Settle an item, or confirm or correct a control. Replacing a decision needs `seen`."""
+    """Settle an item, or confirm or correct a control. Replacing a decision needs `seen`.
+
+    A rank is a number from 0 to 1, on the scale of the other items' labels.
+    """
     with changing(campaign, item, task, seen) as change:
         row, value = change.row, change.read(answer)
-        if change.question.compares and row.state:
-            raise PipelineError(f"{change.campaign.file}: {NO_RANKS}")
         if seen is None and row.decision not in {None, value}:
             raise Conflict(f"Item {quote(item)} has another decision already. Undo that first.")
         by_hand.decide(change.session, change.campaign, {row: value}, author(by))

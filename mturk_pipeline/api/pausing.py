@@ -10,7 +10,6 @@ from mturk_pipeline.api.progress import Status, whole_status
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.clock import utc_now
 from mturk_pipeline.collect.progress import is_overdue
-from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.store.sessions import CampaignSession
 from mturk_pipeline.store.tables import AssignmentRow
 
@@ -33,14 +32,10 @@ class Overview:
 def pause(campaign: CampaignSource) -> None:
     """From the next poll, withdraw the open HITs and post none. Work in hand is still paid.
 
-    Unlike with `stop`, the daemon stays, and the pause outlasts a restart.
+    Unlike with `stop`, the daemon stays, and the pause outlasts a restart. A study on Prolific is
+    paused too, since it has no work to offer.
     """
-    with writing(campaign) as (store, campaign), store.writing() as session:
-        if campaign.prolific:
-            raise PipelineError(
-                f"{campaign.file}: Prolific would go on sending participants, who would find no "
-                "work. Use 'stop', and 'run' to go on."
-            )
+    with writing(campaign) as (store, _), store.writing() as session:
         session.campaign.paused = True
 
 

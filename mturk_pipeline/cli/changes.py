@@ -172,12 +172,24 @@ def more_votes(
 def control(
     file: CampaignFile, item: ItemId, answer: Answer, task: TaskOption = None, by: By = ""
 ) -> None:
-    """Add an item to the controls' file.
+    """Make an item a control. Your own file of controls is left as it is.
 
     Example: mturk-pipeline item control campaign.yaml s12 normal
     """
     api.make_control(file, item, answer, task=task, by=by)
     say("Added to the controls.")
+
+
+@app.command()
+def remove_control(file: CampaignFile, item: ItemId, by: By = "") -> None:
+    """Make a control from `item control` an item again.
+
+    Example: mturk-pipeline item remove-control campaign.yaml s12
+    """
+    from mturk_pipeline import api
+
+    api.remove_control(file, item, by=by)
+    say("It is an item again.")
 
 
 @app.command()

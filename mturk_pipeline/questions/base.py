@@ -248,6 +248,11 @@ class Question(Section, ABC):
         """The question that experts answer to make a control, where it is another than workers'."""
         return self
 
+    @property
+    def for_decisions(self) -> "Question":
+        """The question that experts answer to settle an item, where a label is no vote."""
+        return self
+
     def right_answer(self, truth: Value) -> Value | None:
         """What a control's truth comes to for this question. None if it checks nothing."""
         return truth

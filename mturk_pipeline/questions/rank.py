@@ -55,6 +55,10 @@ class Rank(Question):
         unbounded = self.scale.model_copy(update={"min": -MAX_SCORE, "max": MAX_SCORE})
         return Score(scale=self.scale if self._is_bounded else unbounded)
 
+    @property
+    def for_decisions(self) -> Question:
+        return Score(scale=self.scale.model_copy(update={"min": 0, "max": 1, "step": 0.01}))
+
     def read_field(self, text: str, item: Item) -> Value:
         if not text.isascii() or not text.isdigit() or len(text) > 2:
             raise ValueError("is not one of the choices on the page.")

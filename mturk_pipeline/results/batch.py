@@ -49,7 +49,7 @@ def results(
 ) -> tuple[list[str], list[Cells]]:
     """The header, and a row for each assignment in the order of the input."""
     found = list(_assignments(session))
-    answers = [_fields(each.answer) for each in found]
+    answers = [fields_of(each.answer) for each in found]
     headers = dict.fromkeys(chain.from_iterable(each.cells or () for each in found))
     inputs = [name for name in headers or session.campaign.headers if name.startswith(INPUT)]
     fields = sorted(set[str]().union(*answers))
@@ -115,7 +115,7 @@ def _assignments(session: CampaignSession) -> Iterator[Any]:
     return chain.from_iterable(session.stream(query))
 
 
-def _fields(answer: str) -> dict[str, str]:
+def fields_of(answer: str) -> dict[str, str]:
     with suppress(MalformedAnswer):
         return answer_fields(answer)
     return {"unreadable": answer}

@@ -1,20 +1,24 @@
-"""Queries for looking through items. Each stays on an index, whatever the campaign's size."""
+"""Queries for looking through items, and a batch's answers. Each follows an index."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from sqlalchemy import ColumnElement, Select, func, select
+from sqlalchemy import ColumnElement, Select, func, or_, select
 from sqlalchemy.orm import contains_eager
 
+from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import Source, State, Value
 from mturk_pipeline.store import payments
 from mturk_pipeline.store.items import of_question
 from mturk_pipeline.store.sessions import CampaignSession
 from mturk_pipeline.store.tables import (
+    AssignmentRow,
     ItemQuestionRow,
     ItemRow,
     ModelAnswerRow,
     ModelRow,
     OccurrenceRow,
+    PlaceRow,
+    Review,
     VoteRow,
     WorkerRow,
 )
@@ -47,19 +51,11 @@ def from_source(source: Source) -> Condition:
     return _BY_EXPERT if source is Source.EXPERT else _BY_CROWD & (_Row.source == source)
 
 
-def in_document(session: CampaignSession, document: str) -> Condition:
-    if not session.campaign.documents:
-        return ItemRow.document == document
-    ours = OccurrenceRow.campaign_id == session.campaign.id
-    return ItemRow.name.in_(
-        select(OccurrenceRow.item).where(ours, OccurrenceRow.document == document)
-    )
-
-
-def containing(words: str) -> Condition:
-    searched = (ItemRow.name, ItemRow.text, ItemRow.component)
-    first, second, third = (each.icontains(words, autoescape=True) for each in searched)
-    return first | second | third
+def containing(words: str, headers: Iterable[str]) -> Condition:
+    """In the id, text or component, or under these headers."""
+    cells = (ItemRow.columns[header].as_string() for header in headers)
+    searched = (ItemRow.name, ItemRow.text, ItemRow.component, *cells)
+    return or_(*(each.icontains(words, autoescape=True) for each in searched))
 
 
 def voted_on_by(worker: WorkerRow) -> Condition:
@@ -74,24 +70,29 @@ def listed(
     session: CampaignSession,
     question: str,
     conditions: Sequence[Condition],
-    span: range,
+    *,
+    document: str,
+    start: int,
+    within: int | None,
     limit: int,
-) -> Sequence[ItemQuestionRow]:
-    """Those that meet the conditions, among these positions in the user's file."""
-    query = _ROWS.where(
-        ItemRow.campaign_id == session.campaign.id,
-        ItemRow.position.between(span.start, span.stop - 1),
-        _Row.question == question,
-        ItemRow.twin_of.is_(None),
-        _IS_LISTED,
-        *conditions,
-    )
-    return session.scalars(query.order_by(ItemRow.position).limit(limit)).all()
-
-
-def count_positions(session: CampaignSession) -> int:
-    last = select(func.max(ItemRow.position)).where(ItemRow.campaign_id == session.campaign.id)
-    return (session.scalar(last) or 0) + 1
+) -> tuple[list[ItemQuestionRow], int | None]:
+    """Those that meet the conditions among `within` positions, and where the next page starts."""
+    ours = session.campaign.id
+    query = _ROWS.where(_Row.question == question, ItemRow.twin_of.is_(None), _IS_LISTED)
+    # Documents share their items, so one document's are found by the places that they occur in.
+    place = OccurrenceRow if document and session.campaign.documents else ItemRow
+    if place is OccurrenceRow:
+        query = query.join(place, (place.item == ItemRow.name) & (ItemRow.campaign_id == ours))
+    if document:
+        query = query.where(place.document == document)
+    last = session.scalar(select(func.max(place.position)).where(place.campaign_id == ours)) or 0
+    end = min(start + (within or last + 1), last + 1)
+    query = query.where(place.campaign_id == ours, place.position.between(start, end - 1))
+    paged = query.where(*conditions).add_columns(place.position).order_by(place.position)
+    found = session.execute(paged.limit(limit + 1)).all()
+    following = found[limit][1] if len(found) > limit else end
+    rows = list(dict.fromkeys(row for row, _ in found[:limit]))
+    return rows, following if following <= last else None
 
 
 def row_of(session: CampaignSession, question: str, item: str) -> ItemQuestionRow | None:
@@ -108,14 +109,34 @@ def next_disputed(
     return next(filter(None, (session.scalar(each.limit(1)) for each in queries)), None)
 
 
-def next_for_audit(
-    session: CampaignSession, question: str, skip: Collection[str]
+def next_conflicting(
+    session: CampaignSession, question: Question, agreement: float, skip: Collection[str]
 ) -> ItemQuestionRow | None:
-    """In the order of the random sample."""
-    query = _open_rows(session, question, skip).where(
-        _Row.answered.is_(True), _BY_CROWD, _Row.value.is_not(None), _Row.audit.is_(None)
-    )
-    return session.scalar(query.order_by(_Row.draw).limit(1))
+    """Ranks and free text settle by the number of their votes, however much those disagree.
+
+    No index has the conflicting ones, so this reads settled rows until it meets one.
+    """
+    query = _open_rows(session, question.name, skip).where(_Row.state == State.SETTLED, ~_BY_EXPERT)
+    if question.compares:
+        query = query.where(_Row.agreement < agreement)
+    elif question.has_consensus:
+        return None
+    elif question.required:
+        answers = select(func.count(VoteRow.value.distinct())).where(VoteRow.row_id == _Row.id)
+        query = query.where(answers.scalar_subquery() > 1)
+    return session.scalar(query.order_by(_Row.worth, _Row.turn).limit(1))
+
+
+def next_for_audit(
+    session: CampaignSession, question: str, skip: Collection[str], *, with_models: bool
+) -> ItemQuestionRow | None:
+    """In the order of the random sample, which has the items that models settled alone too."""
+    query = _open_rows(session, question, skip).order_by(_Row.draw).limit(1)
+    query = query.where(_BY_CROWD, _Row.value.is_not(None), _Row.audit.is_(None))
+    # Apart, since the index has each kind in order.
+    kinds = (True, False) if with_models else (True,)
+    firsts = (session.scalar(query.where(_Row.answered.is_(each))) for each in kinds)
+    return min(filter(None, firsts), key=lambda row: row.draw, default=None)
 
 
 def next_unposted(
@@ -157,6 +178,26 @@ def misses_of(
     query = query.where(VoteRow.worker_id == worker.id, VoteRow.credit >= 0, VoteRow.credit < 1)
     found = session.execute(query.order_by(VoteRow.id.desc()).limit(limit))
     return [(vote, row) for vote, row in found]
+
+
+def assignments(
+    session: CampaignSession, reviews: Collection[Review], start: int, limit: int
+) -> list[tuple[AssignmentRow, str, dict[str, str] | None]]:
+    """A batch's, each with its worker and the cells of its row."""
+    work = AssignmentRow
+    order = (work.review, work.cost_cents, work.id)  # as in the index
+    page = select(work.id).where(work.campaign_id == session.campaign.id, work.review.in_(reviews))
+    ids = session.scalars(page.order_by(*order).offset(start).limit(limit)).all()
+    query = (
+        select(work, WorkerRow.name, ItemRow.columns)
+        .join(WorkerRow, WorkerRow.id == work.worker_id)
+        # A HIT that was taken over after a backup was restored may have no row.
+        .outerjoin(PlaceRow, PlaceRow.hit_id == work.hit_id)
+        .outerjoin(_Row, _Row.id == PlaceRow.row_id)
+        .outerjoin(ItemRow, ItemRow.id == _Row.item_id)
+    )
+    found = session.execute(query.where(work.id.in_(ids)).order_by(*order))
+    return [(each, worker, cells) for each, worker, cells in found]
 
 
 def _open_rows(session: CampaignSession, question: str, skip: Collection[str]) -> Select[_Row]:

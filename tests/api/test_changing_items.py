@@ -1,6 +1,7 @@
 """Changes by hand to a campaign that the real marketplace's workers have answered."""
 
 from contextlib import closing
+from itertools import combinations
 
 import pytest
 
@@ -73,6 +74,47 @@ def test_further_votes_are_bought_past_the_policys_limit_but_not_during_a_pause(
     assert world.run(dict.fromkeys(world.crowd, truth)) == "done"
     found = api.item_detail(world.file, "i0")
     assert (len(found.votes), found.summary.label) == (4, "no")
+
+
+def test_a_ranked_item_whose_comparisons_conflict_is_placed_among_the_others(tmp_path):
+    write_items(tmp_path, 4)
+    task = {"title": "Order", "type": "rank"}
+    file = write_campaign(tmp_path, controls=None, task=task, policy={"comparisons": 3})
+    # Everyone orders them by number, except that Bo puts i1 at the top and Cy at the bottom.
+    orders = {"Ada": "3210", "Bo": "1320", "Cy": "3201"}
+    pairs = [
+        (w, f"i{a}", f"i{b}") for w, order in orders.items() for a, b in combinations(order, 2)
+    ]
+    api.import_votes(file, [{"worker": w, "left": a, "right": b, "label": a} for w, a, b in pairs])
+    found = api.next_to_review(file)
+    assert found.summary.item.id == "i1"
+    assert [each.item.id for each in found.others] == ["i3", "i2", "i0"]
+    assert "below “Sentence i3.”" in [vote.words for vote in found.votes]
+    with pytest.raises(PipelineError, match="0 to 1"):
+        api.decide_item(file, "i1", "3")
+    api.decide_item(file, "i1", "0.99")
+    assert (api.next_to_review(file), exported(file)["i1"]) == (None, 0.99)
+
+
+def test_written_answers_are_in_the_queue_where_they_differ(tmp_path):
+    write_items(tmp_path, 2)
+    file = write_campaign(tmp_path, controls=None, task={"title": "Say", "type": "text"})
+    said = [("i0", "Ada", "ear"), ("i0", "Bo", "ear"), ("i1", "Ada", "eye"), ("i1", "Bo", "I")]
+    api.import_votes(file, [{"item": i, "worker": w, "label": words} for i, w, words in said])
+    assert api.next_to_review(file).summary.item.id == "i1"
+    api.decide_item(file, "i1", "eye")
+    assert (api.next_to_review(file), exported(file)["i1"]) == (None, ["eye"])
+
+
+def test_a_documents_items_are_found_page_by_page_on_either_database(tmp_path, database_url):
+    (tmp_path / "d.csv").write_text("id,text\na,It is red.\nb,It is blue.\nc,It is red.\n")
+    file = write_campaign(
+        tmp_path, controls=None, items="d.csv", documents="d.csv", database=database_url
+    )
+    api.decide_item(file, api.search_items(file, search="red").items[0].item.id, "no")
+    first = api.search_items(file, document="c", within=2)
+    (found,) = api.search_items(file, document="c", start=first.next).items
+    assert (first.items, found.item.text, found.label) == ([], "It is red.", "no")
 
 
 def test_the_audit_queue_follows_the_sample_and_changes_no_label(world):

@@ -16,7 +16,7 @@ import yaml
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from mturk_pipeline.api import checking, progress, prolific, running
+from mturk_pipeline.api import checking, pausing, progress, prolific, running
 from mturk_pipeline.cli.app import run as command
 from mturk_pipeline.cli.prolific import app as prolific_command
 from mturk_pipeline.errors import PipelineError
@@ -27,6 +27,7 @@ from mturk_pipeline.market.prolific import paying
 from tests.market.parties import boto_client, frame_of, hit_request
 from tests.market.prolific.lab import APPROVE, PAY, Participant
 from tests.market.prolific.stand_in_server import TOKEN
+from tests.processes.lab import eventually
 
 PLACE = 86  # three HITs at 20 cents, and 42.8%
 
@@ -181,6 +182,21 @@ def test_ending_the_daemon_pauses_the_study_and_stop_pays_and_ends_it(write, the
     there.faults.clear()
     assert running.stop(file) == "stopped"
     assert (there.received("p0"), there.study["status"]) == (60, "AWAITING REVIEW")
+
+
+def test_a_pause_pauses_the_study_pays_whoever_is_at_work_and_can_be_ended(write, there):
+    file = write()
+    with in_background(running.run, file) as daemon:
+        crowd = arrivals(there, daemon)
+        ada = next(crowd).work(1, right_labels)
+        pausing.pause(file)
+        eventually(lambda: there.study["status"] == "PAUSED")
+        assert there.take_place("late") is None
+        ada.work(answer=right_labels).finish()
+        eventually(lambda: there.received("p0") == 60)
+        pausing.resume(file)
+        assert next(crowd).work(1, right_labels).done
+    assert len(there.studies) == 1
 
 
 def test_a_stop_on_prolific_ends_the_campaign_and_its_pounds_show_as_pounds(write, there, capsys):
