@@ -130,7 +130,7 @@ def our_cycles(port: int, invitation: str) -> Iterator[None]:
     _, page = browser.open("/accept", form)
     while True:
         browser.open(attribute("<iframe[^>]* src", page))
-        assignment_id = attribute("data-assignment", page)
+        assignment_id = attribute("data-work", page)
         fields = {"assignmentId": assignment_id, "label": "normal"}
         # The frame's post comes back as a page that hands it to the outer page, which submits.
         _, relay = browser.open("/mturk/externalSubmit", fields, sandboxed=True)
