@@ -3,6 +3,7 @@
 python -m benchmarks.million [--postgres URL] [--items 10000 100000 1000000]
 
 Each step has a process of its own, so that the peak memory is its own. The crowd is simulated.
+Times are CPU seconds. They include those of the Postgres server, which must be on this machine.
 """
 
 import argparse
@@ -14,12 +15,16 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+import psutil
+from sqlalchemy import create_engine
+
 from benchmarks.instant_market import ACCURACY, WORKERS, InstantMarket
 from benchmarks.scale import campaign
 from mturk_pipeline import api
 from mturk_pipeline.api.opening import writing
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.collect.collector import Collector
+from mturk_pipeline.database import parse_url
 from mturk_pipeline.mturk.client import MarketplaceClient
 from tests.collect.world import ENDPOINT, lie, truth, write_rows
 
@@ -38,56 +43,72 @@ def write_votes(path: Path, items: int) -> None:
     write_rows(path, rows())
 
 
-def timed(work) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+class Timer:
+    def __init__(self, postgres: str | None) -> None:
+        self._server = None
+        if postgres:
+            with create_engine(parse_url(postgres)).connect() as connection:
+                backend = connection.exec_driver_sql("SELECT pg_backend_pid()").scalar_one()
+                self._server = psutil.Process(backend).parent()
+
+    def __call__(self, work) -> tuple[float, object]:
+        """The CPU seconds that it took, and what it returned."""
+        started, result = self._seconds(), work()
+        return self._seconds() - started, result
+
+    def _seconds(self) -> float:
+        if not self._server:
+            return time.process_time()
+        # The time of a process that has ended passes to its parent, once that has noticed.
+        time.sleep(0.5)
+        server = [self._server, *self._server.children()]
+        return time.process_time() + sum(sum(each.cpu_times()[:4]) for each in server)
 
 
-def intake(file: Path) -> float:
+def intake(file: Path, timed: Timer) -> float:
     """What the daemon does when it first starts."""
 
     def start() -> None:
         with writing(file, or_new=True):
             pass
 
-    return timed(start)
+    return timed(start)[0]
 
 
-def import_(file: Path) -> float:
-    return timed(lambda: api.import_votes(file, file.with_name("votes.csv")))
+def import_(file: Path, timed: Timer) -> float:
+    return timed(lambda: api.import_votes(file, file.with_name("votes.csv")))[0]
 
 
-def status(file: Path) -> float:
-    return statistics.median(timed(lambda: api.status(file)) for _ in range(9))
+def status(file: Path, timed: Timer) -> float:
+    return statistics.median(timed(lambda: api.status(file))[0] for _ in range(9))
 
 
-def export(file: Path) -> float:
-    return timed(lambda: api.export(file, file.with_name("labels.csv")))
+def export(file: Path, timed: Timer) -> float:
+    return timed(lambda: api.export(file, file.with_name("labels.csv")))[0]
 
 
-def report(file: Path) -> float:
-    return timed(lambda: api.report(file, file.with_name("report.html")))
+def report(file: Path, timed: Timer) -> float:
+    return timed(lambda: api.report(file, file.with_name("report.html")))[0]
 
 
-def poll(file: Path) -> float:
+def poll(file: Path, timed: Timer) -> float:
     """For 100 new assignments, on the items that the imported votes left open."""
     InstantMarket()
     loaded, seconds = load_campaign(file), []
     with writing(loaded, or_new=True) as (store, _):
         collector = Collector(loaded, store, MarketplaceClient(ENDPOINT))
         for _ in range(POLLS):
-            started = time.perf_counter()
-            if new := collector.poll().new_assignments:
-                seconds.append((time.perf_counter() - started) * 100 / new)
+            taken, polled = timed(collector.poll)
+            if polled.new_assignments:
+                seconds.append(taken * 100 / polled.new_assignments)
     return statistics.median(seconds)
 
 
 STEPS = (intake, import_, status, export, report, poll)
 
 
-def measure(step, file: Path) -> tuple[float, float]:
-    return step(file), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def measure(step, file: Path, postgres: str | None) -> tuple[float, float]:
+    return step(file, Timer(postgres)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def main() -> None:
@@ -102,7 +123,7 @@ def main() -> None:
         ):
             pool.submit(write_votes, file.with_name("votes.csv"), items).result()
             for step in STEPS:
-                seconds, megabytes = pool.submit(measure, step, file).result()
+                seconds, megabytes = pool.submit(measure, step, file, options.postgres).result()
                 growth = f", {seconds / before[step]:.1f} times the last" if step in before else ""
                 name, before[step] = step.__name__.rstrip("_"), seconds
                 print(
