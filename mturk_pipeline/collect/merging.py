@@ -164,7 +164,8 @@ class _Merge:
                 delete(_ITEMS).where(_ITEMS.c.id.in_(set(batch) - kept)),
             ):
                 self._database.execute(change)
-        if retired_an_item and not self._kept_an_item:
+        # A batch's ids follow from its cells, so correcting every row changes them all.
+        if retired_an_item and not self._kept_an_item and not self._campaign.task.batch:
             file = self._campaign.items
             self.problems.append(f"{file}: none of the earlier items is left. {START_AFRESH}")
 
