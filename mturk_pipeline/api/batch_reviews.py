@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mturk_pipeline.api import running
-from mturk_pipeline.api.batches import SUFFIX, batch_of
+from mturk_pipeline.api.batch_folders import batch_of, known_folders
 from mturk_pipeline.api.opening import CampaignSource, find, opened, reading
 from mturk_pipeline.characters import NOT_IN_XML
 from mturk_pipeline.collect import reviewing
@@ -33,7 +33,7 @@ class Reviewed:
 def review_batch(marked: TableSource, batch: CampaignSource | None = None) -> Reviewed:
     """Approve the rows with `x` under `Approve`, and reject those with a reason under `Reject`.
 
-    Without `batch`, it is looked for beside the file and in the working folder.
+    Without `batch`, it is looked for beside the file, and among the batches that you have run.
     """
     table = read_table(marked, ("AssignmentId", "Approve", "Reject"))
     verdicts, rows = _verdicts(table)
@@ -97,11 +97,11 @@ def _verdicts(table: Table) -> tuple[reviewing.Verdicts, dict[str, int]]:
 
 
 def _batch_with(table: Table, verdicts: reviewing.Verdicts) -> Path:
-    for folder in (*table.path.parent.glob(f"*{SUFFIX}"), *Path().glob(f"*{SUFFIX}")):
+    for folder in known_folders([table.path.parent, Path()]):
         with suppress(PipelineError), reading(folder) as found:
             if reviewing.reviews_of(found.session, verdicts):
                 return folder
     raise PipelineError(
-        f"{table.path}: no folder *{SUFFIX} beside it or in the working folder has these "
-        "assignments. Name the batch's folder with --folder."
+        f"{table.path}: no folder of a batch with these assignments was found. "
+        "Name it with --folder."
     )

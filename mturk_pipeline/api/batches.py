@@ -1,11 +1,9 @@
 """Run an old MTurk template over a table, as a campaign with one row to a HIT."""
 
-import hashlib
 import json
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -13,16 +11,21 @@ from pathlib import Path
 from typing import Any
 
 from mturk_pipeline.api import running
-from mturk_pipeline.api.opening import CampaignSource, find, opened, reading
-from mturk_pipeline.campaign.from_values import (
-    as_yaml,
-    campaign_of,
-    write_if_changed,
+from mturk_pipeline.api.batch_folders import (
+    ROWS_FILE,
+    BatchFolder,
+    batch_of,
+    choose_folder,
+    read_folder,
+    remember,
+    row_ids,
 )
+from mturk_pipeline.api.opening import CampaignSource, opened, reading
+from mturk_pipeline.campaign.from_values import as_yaml, campaign_of, write_if_changed
 from mturk_pipeline.campaign.loading import DEFAULT_FILE, load_campaign
 from mturk_pipeline.campaign.pages import QUESTION_BYTES
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.characters import NOT_IN_XML, UNSTORABLE, plain
+from mturk_pipeline.characters import NOT_IN_XML, UNSTORABLE
 from mturk_pipeline.clock import utc_now
 from mturk_pipeline.collect import reviewing
 from mturk_pipeline.collect.budget import assignment_cents
@@ -38,14 +41,14 @@ from mturk_pipeline.messages import count_of, quote
 from mturk_pipeline.money import to_dollars
 from mturk_pipeline.mturk.documents import html_question
 from mturk_pipeline.mturk.records import AUTO_APPROVAL_SECONDS
-from mturk_pipeline.questions.batch import INPUT, Batch
+from mturk_pipeline.questions.batch import INPUT
 from mturk_pipeline.questions.layout import Layout
-from mturk_pipeline.results.batch import committed_cents, results, rows_posted
+from mturk_pipeline.results.batch import results
 from mturk_pipeline.results.status import read_status
 from mturk_pipeline.store.tables import Review
 from mturk_pipeline.tabular import Tabular
 
-SUFFIX, ROWS_FILE, PREVIEW_FILE = ".batch", "rows.jsonl", "preview.html"
+PREVIEW_FILE = "preview.html"
 MAX_ROWS = 100_000
 
 
@@ -68,6 +71,7 @@ class BatchPlan:
         """Write the batch's campaign, and return its file. `run`, `status` and `stop` take it."""
         for name, text in self.files.items():
             write_if_changed(text, self.folder / name)
+        remember(self.folder)
         return self.folder / DEFAULT_FILE
 
 
@@ -92,6 +96,7 @@ def plan_batch(
     reward: Decimal | float | str,
     assignments: int = 1,
     folder: str | Path | None = None,
+    within: str | Path = ".",
     title: str | None = None,
     description: str = "",
     keywords: str = "",
@@ -103,21 +108,31 @@ def plan_batch(
 ) -> BatchPlan:
     """Check a batch and work out its cost. Nothing is written or posted.
 
-    `folder` holds its state, and a batch that is already there is resumed. `settings` are further
-    keys of a campaign, such as `marketplace`, `listen` or `workers`.
+    `folder` holds its state, and a batch that is already there is resumed. Without it, the batch
+    that has these rows is looked for, and a new one is made in the folder `within`. `settings` are
+    further keys of a campaign, such as `marketplace`, `listen` or `workers`.
     """
-    template = Path(template)
-    home = Path(folder or batch_folder(template, rows)).absolute()
-    for name in (ROWS_FILE, PREVIEW_FILE):
-        protect_inputs(home / name, [template, rows])
+    template, table_file = Path(template), path_of(rows)
     markup = _read_template(template)
     layout = Layout(markup)
     table = read_table(rows, layout.placeholders(()))
-    before, posted, committed = _so_far(home)
-    key_columns = before.key_columns if before and posted else layout.placeholders(table.header)
-    _require_columns(template, table, layout, html_columns, key_columns)
-    cells = dict(_checked_rows(table, layout, html_columns, key_columns))
-    preview = layout.fill(next(iter(cells.values())), html_columns)
+    records = _checked_rows(template, table, layout, html_columns)
+    if folder:
+        before, notes = read_folder(Path(folder).resolve()), list[str]()
+    else:
+        places = (within, ".", template.parent, (table_file or template).parent)
+        nearby = [Path(each).resolve() for each in places]
+        name = nearby[0] / f"{template.stem}-{table_file.stem if table_file else 'rows'}"
+        marketplace = settings.get("marketplace", "local")
+        before, notes = choose_folder(name, nearby, markup, records, marketplace)
+    home, posted = before.path, before.posted
+    for file in (ROWS_FILE, PREVIEW_FILE):
+        protect_inputs(home / file, [template, rows])
+    key_columns = before.batch.key_columns if before.batch else layout.placeholders(table.header)
+    cure = "The rows already posted are known by it, so put it back."
+    _require_columns(table, dict.fromkeys(key_columns, cure))
+    cells = dict(zip(row_ids(records, key_columns), records, strict=True))
+    preview = layout.fill(records[0], html_columns)
     form = {
         "template_html": markup,
         "html_columns": html_columns,
@@ -146,7 +161,7 @@ def plan_batch(
     _require_fit(campaign, template, preview, is_begun=bool(posted))
     wanted = sum(max(assignments - posted.get(name, 0), 0) for name in cells)
     cost = wanted * assignment_cents(campaign, assignments)
-    settings["budget"] = to_dollars(committed + cost)
+    settings["budget"] = to_dollars(before.committed_cents + cost)
     campaign_of(settings, campaign.file)
     lines = ({"id": name, **{INPUT + k: v for k, v in row.items()}} for name, row in cells.items())
     return BatchPlan(
@@ -156,19 +171,14 @@ def plan_batch(
         assignments=wanted,
         cost=to_dollars(cost),
         preview=preview,
-        notes=[*table.notes, *_on_rows_gone(table, len(posted.keys() - cells.keys()))],
-        inputs=[template, *filter(None, [path_of(rows)]), home / ROWS_FILE],
+        notes=[*table.notes, *notes, *_on_changes(before, markup, table, cells.keys())],
+        inputs=[template, *filter(None, [table_file]), home / ROWS_FILE],
         files={
             PREVIEW_FILE: preview,
             ROWS_FILE: "".join(f"{json.dumps(line)}\n" for line in lines),
             DEFAULT_FILE: as_yaml(settings),
         },
     )
-
-
-def batch_folder(template: str | Path, rows: TableSource) -> str:
-    """The name of a batch's folder, unless the user gives another."""
-    return f"{Path(template).stem}-{(path_of(rows) or Path('rows')).stem}{SUFFIX}"
 
 
 def batch(
@@ -241,45 +251,20 @@ def _read_template(path: Path) -> str:
     return markup
 
 
-def _so_far(folder: Path) -> tuple[Batch | None, dict[str, int], int]:
-    """The batch in the folder, the answers to each row that it has posted, and its cost."""
-    if not (folder / DEFAULT_FILE).exists():
-        return None, {}, 0
-    found = find(folder)
-    before = batch_of(found.stored or found.campaign)
-    if not found.stored:
-        return before, {}, 0
-    with opened(found.stored) as store, store.reading() as session:
-        return before, rows_posted(session), committed_cents(session)
-
-
-def batch_of(campaign: Campaign) -> Batch:
-    if not campaign.task.batch:
-        raise PipelineError(f"{campaign.file}: this is no batch. Name a batch's own folder.")
-    return campaign.task.batch
-
-
-def _require_columns(
-    template: Path,
-    table: Table,
-    layout: Layout,
-    html_columns: Sequence[str],
-    key_columns: Sequence[str],
-) -> None:
-    cures = dict.fromkeys(key_columns, "The rows already posted are known by it, so put it back.")
-    cures |= dict.fromkeys(html_columns, "It was named as HTML. Correct that name.")
-    for name in layout.placeholders(table.header):
-        cures[name] = f"Add it, or correct the placeholder in {template}."
+def _require_columns(table: Table, cures: Mapping[str, str]) -> None:
     absent = [name for name in cures if name not in table.header]
     table.problems += [table.lacks(quote(name), cures[name]) for name in absent]
     table.raise_problems()
 
 
 def _checked_rows(
-    table: Table, layout: Layout, html_columns: Sequence[str], key_columns: Sequence[str]
-) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row by an id that outlasts sorting the table, and adding rows or columns to it."""
-    copies: Counter[str] = Counter()
+    template: Path, table: Table, layout: Layout, html_columns: Sequence[str]
+) -> list[dict[str, str]]:
+    cures = dict.fromkeys(html_columns, "It was named as HTML. Correct that name.")
+    for name in layout.placeholders(table.header):
+        cures[name] = f"Add it, or correct the placeholder in {template}."
+    _require_columns(table, cures)
+    rows = []
     for count, (number, cells) in enumerate(table):
         if count == MAX_ROWS:
             raise PipelineError(f"{table.path}: a batch may have {MAX_ROWS:,} rows. Split it.")
@@ -289,13 +274,11 @@ def _checked_rows(
         elif (size := len(html_question(layout.fill(row, html_columns)).encode())) > QUESTION_BYTES:
             cause = f"its page has {size:,} bytes, and a HIT may have {QUESTION_BYTES:,}."
             table.complain(number, f"{cause} Shorten the row or the template.")
-        else:
-            key = json.dumps([plain(row[name]) for name in key_columns])
-            copies[name := "r" + hashlib.sha256(key.encode()).hexdigest()[:15]] += 1
-            yield f"{name}-{copies[name]}", row
+        rows.append(row)
     table.raise_problems()
-    if not copies:
+    if not rows:
         raise PipelineError(f"{table.path}: there are no rows below the header. Add some.")
+    return rows
 
 
 def _require_fit(campaign: Campaign, template: Path, page: str, *, is_begun: bool) -> None:
@@ -314,8 +297,13 @@ def _require_fit(campaign: Campaign, template: Path, page: str, *, is_begun: boo
         raise PipelineError(str(error).replace(START_AFRESH, cure)) from None
 
 
-def _on_rows_gone(table: Table, gone: int) -> Iterator[str]:
-    if gone:
+def _on_changes(before: BatchFolder, markup: str, table: Table, ids: Set[str]) -> Iterator[str]:
+    if any(before.posted.values()) and not before.has_template(markup):
+        yield (
+            "The template has changed, and answers to the earlier one still count. "
+            "To ask for them all again, give --folder a new name."
+        )
+    if gone := len(before.posted.keys() - ids):
         yield (
             f"{table.path} no longer has {count_of(gone, 'row')} posted earlier. Their open HITs "
             "are withdrawn, and their answers stay in the results. A changed row counts as new."
@@ -333,10 +321,11 @@ def _keep_marks(batch: CampaignSource, out: Path) -> None:
         table = read_table(out, ("AssignmentId",))
     except PipelineError:
         return
-    at, marks = table.find("AssignmentId"), {table.find("Approve"), table.find("Reject")}
+    at, marks = table.find("AssignmentId"), [table.find("Approve"), table.find("Reject")]
     if at is None:
         return
-    marked = {row[at] for _, row in table if any(row[each].strip() for each in marks if each)}
+    columns = [each for each in marks if each is not None]
+    marked = {row[at] for _, row in table if any(row[each].strip() for each in columns)}
     if not marked:
         return
     reviews: Mapping[str, Review] = {}

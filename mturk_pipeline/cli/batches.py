@@ -59,7 +59,8 @@ def batch(
     listen: Annotated[str | None, option("HOST:PORT", "Of the embedded marketplace.")] = None,
     public_url: Annotated[str | None, option("URL", "Where workers reach it.")] = None,
     folder: Annotated[
-        Path | None, option("DIR", "Its state. The default is TEMPLATE-INPUT.batch, beside OUT.")
+        Path | None,
+        option("DIR", "Its state, usually TEMPLATE-INPUT.batch beside OUT. A new one posts again."),
     ] = None,
     exact: Annotated[
         bool, typer.Option("--exact", help="No apostrophe before cells that a spreadsheet runs.")
@@ -68,7 +69,7 @@ def batch(
 ) -> None:
     """Run an old MTurk template over a table, and write results in Amazon's columns.
 
-    The same command again resumes, and posts no row twice.
+    The same template and rows again resume the batch, under any names, and post no row twice.
 
     Example: mturk-pipeline batch hit.html input.csv --reward 0.05 --assignments 3 -o results.csv
     """
@@ -80,7 +81,8 @@ def batch(
         rows,
         reward=reward,
         assignments=assignments,
-        folder=folder or (out or Path()).parent / batches.batch_folder(template, rows),
+        folder=folder,
+        within=out.parent if out else ".",
         title=title,
         description=description,
         keywords=keywords,
@@ -137,7 +139,7 @@ def batch(
 def review(
     results: Annotated[Path, typer.Argument(help="A batch's results, with your marks.")],
     folder: Annotated[
-        Path | None, option("DIR", "The batch's. It is looked for beside RESULTS.")
+        Path | None, option("DIR", "The batch's. Needed only if it is not found.")
     ] = None,
 ) -> None:
     """Approve a batch's rows with x under Approve, and reject those with a reason under Reject.

@@ -112,6 +112,45 @@ def test_no_row_is_posted_twice_after_a_lost_reply_or_an_edit(world):
     assert (world.answer(), len(world.results())) == ("done", 8)
 
 
+def test_the_same_template_and_rows_are_not_paid_for_again_under_other_names(world, monkeypatch):
+    first = world.post().folder
+    world.answer()
+    (moved := world.folder / "moved").mkdir()
+    template = (world.folder / "hit.html").rename(moved / "tone.html")
+    rows = (world.folder / "input.csv").rename(moved / "rows.csv")
+
+    def plan(**settings):
+        usual = {"reward": "0.10", "assignments": 2, "marketplace": ENDPOINT.url}
+        return api.plan_batch(template, rows, within=moved, **usual | settings)
+
+    assert (plan().folder, plan().cost) == (first, 0)
+    assert plan(marketplace="local").new_hits == 3
+    with monkeypatch.context() as patch:
+        patch.chdir(moved)
+        with pytest.raises(PipelineError, match=r"hit-input.batch: .* already posted 3 rows"):
+            plan()
+        assert (plan(folder=first).new_hits, plan(folder="again").new_hits) == (0, 3)
+    write_rows(rows, [*ROWS[:2], ("1", "New")])
+    with pytest.raises(PipelineError, match="already posted 1 row of"):
+        plan()
+
+
+def test_a_wholly_new_input_corrects_an_open_batch_and_follows_a_finished_one(world):
+    first = world.post().folder
+    corrected = [("text",), ("Fine",)]
+    assert world.post(corrected).folder == first
+    for _ in range(3):
+        world.answer()
+    assert {row["Input.text"] for row in world.results()} == {"Fine"}
+    assert "template has changed" in world.plan(corrected, TEMPLATE + "!").notes[0]
+    following = [("text",), ("Poor",)]
+    second = world.post(following).folder
+    world.answer()
+    assert second.name == "hit-input-2.batch"
+    assert [row["Input.text"] for row in world.results()] == ["Poor"] * 2
+    assert (world.plan([*following, ("More",)]).folder, world.plan(corrected).cost) == (second, 0)
+
+
 def test_a_new_reward_buys_only_the_assignments_that_are_left(world):
     world.post(ROWS[:2], assignments=3)
     world.answer(workers=1)
@@ -134,6 +173,9 @@ def test_the_marked_file_is_carried_out_once_and_posts_nothing(world):
     write_rows(out := world.folder / "out.csv", [list(rows[0]), *(r.values() for r in rows)])
     with pytest.raises(PipelineError, match="marks under Approve and Reject would be lost"):
         api.batch(world.plan(), out)
+    write_rows(reordered := out.with_stem("reordered"), [("Approve", "AssignmentId"), ("x", "3A")])
+    with pytest.raises(PipelineError, match="would be lost"):
+        api.batch(world.plan(), reordered)
     done = api.review_batch(out)
     assert (done.approved, done.rejected, len(done.notes)) == (1, 1, 1)
     assert api.review_batch(out).unchanged == 2
