@@ -40,6 +40,8 @@ class RemoteHit:
     reward: Decimal
     max_assignments: int
     expires_at: datetime
+    # Its assignments that are approved or rejected.
+    reviewed: int = 0
 
     @classmethod
     def from_reply(cls, hit: Mapping[str, Any]) -> "RemoteHit":
@@ -52,6 +54,7 @@ class RemoteHit:
             reward=Decimal(hit["Reward"]),
             max_assignments=hit["MaxAssignments"],
             expires_at=hit["Expiration"],
+            reviewed=hit.get("NumberOfAssignmentsCompleted", 0),
         )
 
     @property
