@@ -1,10 +1,12 @@
-"""What masking finds and what it takes by mistake, and how often reports repeat a sentence.
+"""What masking finds, and what it takes by mistake.
 
 python -m benchmarks.identifiers
 
 Faker makes the planted values, so their forms are not ours. The sentences around them are.
+Masking knows Faker's given names, so the names with no cue are real ones, from CoNLL's news.
 """
 
+import csv
 import random
 import time
 from collections import Counter
@@ -21,8 +23,23 @@ from mturk_pipeline.documents.settings import DocumentSettings
 DATE_FORMS = ["%m/%d/%Y", "%m/%d/%y", "%Y-%m-%d", "%B %d, %Y", "%d %b %Y", "%d.%m.%Y", "%m-%d-%y"]
 
 
+def people_in_news() -> list[str]:
+    """Each name of two words or more, once."""
+
+    def rows(name: str) -> list[dict[str, str]]:
+        with (data_folder() / "conll-ner" / name).open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    texts = {row["item"]: row["text"] for row in rows("items.csv")}
+    spans = (row for row in rows("truth.csv") if row["label"] == "PER")
+    names = {texts[row["item"]][int(row["start"]) : int(row["end"])] for row in spans}
+    return sorted(name for name in names if " " in name)
+
+
 def plants(fake: Faker) -> dict[str, tuple[list[str], Callable[[], str]]]:
     """For each kind, the sentences that hold it and a maker of values."""
+
+    people = people_in_news()
 
     def name() -> str:
         return f"{fake.first_name()} {fake.last_name()}"
@@ -33,7 +50,10 @@ def plants(fake: Faker) -> dict[str, tuple[list[str], Callable[[], str]]]:
             lambda: fake.random_element([name, fake.last_name])(),
         ),
         "name after a cue": (["Patient: {}.", "Electronically signed by {} today."], name),
-        "name alone": (["{} was told the result.", "Brought in by her son {}."], name),
+        "name alone": (
+            ["{} was told the result.", "The films went home with {}."],
+            lambda: fake.random_element(people),
+        ),
         "date": (
             ["Compared with {}.", "Stable since {}, as before.", "DOB: {}."],
             lambda: fake.date(fake.random_element(DATE_FORMS), end_datetime=1_700_000_000),
@@ -87,11 +107,13 @@ def main() -> None:
     for locale in ("en_US", "en_GB"):
         print(locale)
         recall(reports, locale)
-    for name in ("medical-treat", "sentence-polarity", "rte"):
-        texts = read_documents(data_folder() / name / "items.csv")
-        found = [find_identifiers(each.text) for each in texts]
+    for name in ("medical-treat", "pico-participants", "sentence-polarity", "rte"):
+        texts = [each.text for each in read_documents(data_folder() / name / "items.csv")]
+        found = list(map(find_identifiers, texts))
         kinds = Counter(kind for each in found for kind in each)
-        print(f"{name}: {sum(map(bool, found))} of {len(found):,} sentences {dict(kinds)}")
+        print(f"{name}: {sum(map(bool, found))} of {len(found):,} texts held {dict(kinds)}")
+        taken = [each.original for text in texts for each in mask(text).replacements]
+        print(f"  {len(taken)} places masked, such as {taken[:20]}")
 
 
 if __name__ == "__main__":

@@ -6,11 +6,16 @@ bounded, so that the time taken grows only with the length of the text.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
 
 from mturk_pipeline.records import Item
+
+# Whose lists of common given names are used, less those that are everyday words in a report.
+NAME_LOCALES = ("en_US", "en_GB", "en_IE", "en_IN", "es_MX")
+ALSO_WORDS = frozenset(["Crystal", "Gene", "Max", "Ray"])
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -41,6 +46,11 @@ _NAME_WORD = rf"{_PARTICLES}{_NO_NAME}{_CAPITAL}(?=['’]?[^\W\d_]){_REST_OF_WOR
 # A further word before a colon is the next label, unless it ends a heading.
 _MORE_NAMES = rf"(?:\ {_INITIALS}{_NAME_WORD}(?!\w|:(?!\n))){{0,3}}"
 _FULL_NAME = rf"{_INITIALS}{_NAME_WORD},?\ {_INITIALS}{_NAME_WORD}(?!\w){_MORE_NAMES}"
+# "Jackson Pratt drain" and "Ramsay Hunt syndrome" name no patient.
+_AFTER_EPONYM = (
+    r"(?i:catheter|classification|disease|drain|fracture|lesion|malformation|procedure|prosthesis"
+    r"|pupil|scale|score|sequence|shunt|sign|syndrome|tear|test|tube|tumou?r|valve)s?\b"
+)
 
 # Where a pattern has groups, only the one that matched is the identifier. The rest is its cue.
 
@@ -58,7 +68,9 @@ _PHONE_NUMBER = rf"""(?ix:
     (?: {_START}(?:(?:00)?1[-.])?\d{{3}}[-.]\d{{3}}[-.]\d{{4}}
       | \(\d{{3}}\)\s?\d{{3}}[-.\ ]\d{{4}}
       | {_START}[2-9]\d\d\ \d{{3}}[-\ ]\d{{4}}
-      | {_START}0\d{{2,4}}\ \d{{3,4}}\ ?\d{{3,4}}
+      | {_START}0\d{{1,4}}[-\ ]\d{{3,4}}[-\ ]?\d{{3,4}}
+      | {_START}0[1-9](?:[.\ ]\d\d){{4}}
+      | \(0\d{{1,4}}\)\ ?\d(?:[-\ ]?\d){{5,7}}
       | (?<![\w+])\+[1-9]\d{{0,2}}(?:[-\ ()]{{0,2}}\d){{8,12}}
       | \b(?:phone|telephone|tel|fax|mobile|pager|call)(?:\ {_NUMBER_WORD}|\ at|\ on)?
         [\s.:\#]{{0,3}}(\d(?:[-.\ ]?\d){{6,12}})
@@ -103,17 +115,58 @@ _LABELLED_NAME = rf"""(?x:
          | (?:discussed\ with|communicated\ to|phoned\ to) )
     \ ?({_FULL_NAME})
 )"""
+_RELATIVE = rf"""(?x:
+    \b(?:son|daughter|wife|husband|partner|mother|father|sister|brother|nurse)
+    \ (?={_NAME}) (?!\w{{1,30}}(?:['’]s|\ {_AFTER_EPONYM})) ({_NAME_WORD}{_MORE_NAMES})
+)"""
+# It looks ahead, so that "Dear Jane Doe" is tried from each of its words.
+_CAPITALISED_WORDS = rf"""(?x:
+    (?<![\w-]) (?={_NAME}) (?!(?:{_NAME}\ ){{2,3}}{_AFTER_EPONYM})
+    (?=({_NAME}{_REST_OF_WORD}\ {_INITIALS}{_PARTICLES}{_NO_NAME}{_NAME}{_REST_OF_WORD}
+        {_MORE_NAMES}))
+)"""
 _LONG_NUMBER = rf"{_START}(?:[A-Za-z]{{1,4}}-?\d{{6,20}}|\d{{7,20}}){_END}(?i:{_NO_UNIT})"
 _LABELLED_ADDRESS = rf"""(?x:
     \b(?i:(?:lives|living|lived|resides|residing)\ at|address(?::|\ is))\ ?
     ( \d{{1,6}}[A-Za-z]?,?(?:\ {_CAPITAL}{_REST_OF_WORD}){{1,5}}(?:\.?\ \#?\d{{1,5}}\b)? )
 )"""
+# Less usual words for a street, a flat's number before or after one, and postcodes.
+_OTHER_ADDRESS = rf"""(?x:
+    (?: \b(?:Flat|Apartment|Apt\.?)\ \d{{1,4}}[A-Za-z]?,?(?:\ \d{{1,5}})?(?:\ {_NAME}){{1,4}}
+      | {_START} \d{{1,5}}[A-Za-z]?,?\ (?:{_NAME}\ ){{1,3}}
+        (?: (?i: road|lane|drive|court|close|crescent|terrace|square|gardens|grove|mews|hill|park
+               | parade|trail|pike|plaza|alley|crossing|heights|cove|pkwy|hwy )
+          | (?:Apt|Apartment|Suite)\.?\ \#?\d{{1,5}} )
+        (?:,?\ (?:Apt|Apartment|Suite)\.?\ \#?\w{{1,5}})?
+      | \b(?:{_NAME}\ ){{0,2}}{_NAME},\ [A-Z]{{2}}\ \d{{5}}(?:-\d{{4}})?
+      | \b[A-Z]{{1,2}}\d[A-Z\d]?\ \d(?!ST|ND|RD|TH)[ABD-HJLNP-UW-Z]{{2}}
+      | \b[A-Z]\d[A-Z]\ \d[A-Z]\d
+    ) {_END} (?i:{_NO_UNIT})
+)"""
 _DATE_WITH_HYPHENS = rf"{_START}(?=\d\d-\d\d-){_DAY_AND_MONTH}-\d\d{_END}(?i:{_NO_UNIT})"
 
 
+@cache
+def _given_names() -> frozenset[str]:
+    """Faker keeps lists of each country's commonest, and is slow to import."""
+    lists = (import_module(f"faker.providers.person.{each}").Provider for each in NAME_LOCALES)
+    return frozenset(name for each in lists for name in each.first_names) - ALSO_WORDS
+
+
+def _starts_with_given_name(words: str) -> bool:
+    return re.split("[ -]", words)[0] in _given_names()
+
+
 class _Kind:
-    def __init__(self, name: str, placeholder: str, hint: str, pattern: str) -> None:
-        self.name, self.placeholder = name, placeholder
+    def __init__(
+        self,
+        name: str,
+        placeholder: str,
+        hint: str,
+        pattern: str,
+        accepts: Callable[[str], bool] = bool,
+    ) -> None:
+        self.name, self.placeholder, self.accepts = name, placeholder, accepts
         # A quick test that most text fails.
         self.hint = re.compile(hint)
         self.pattern = re.compile(pattern)
@@ -121,7 +174,8 @@ class _Kind:
 
 _TITLE = r"M[rsxiRSD.]|D[roR]|Prof|RN|dr\.|mrs\.|prof\."
 _NAME_CUE = r"(?:[tengTENG]:|[byBY]{2}:?|with|WITH|to|TO)\s*[A-ZÀ-Ž]"
-_ANY_HINT = re.compile(rf"[0-9]|@|{_TITLE}|{_NAME_CUE}")
+_INNER_CAPITAL = r"[a-zß-ž](?:\s+|-)[A-ZÀ-Ž]"
+_ANY_HINT = re.compile(rf"[0-9]|@|{_TITLE}|{_NAME_CUE}|{_INNER_CAPITAL}")
 _HELD = [
     _Kind("a record number", "[NUMBER]", r"\d\d[ -]?\d[ -]?\d", _RECORD_NUMBER),
     _Kind("a phone number", "[PHONE]", r"\d(?:[-. ()]{0,2}\d){6}", _PHONE_NUMBER),
@@ -134,8 +188,11 @@ _HELD = [
 _MASKED = [
     *_HELD,
     _Kind("a name", "[NAME]", _NAME_CUE, _LABELLED_NAME),
+    _Kind("a name", "[NAME]", r"[nred] [A-ZÀ-Ž][^A-Z]", _RELATIVE),
+    _Kind("a name", "[NAME]", _INNER_CAPITAL, _CAPITALISED_WORDS, _starts_with_given_name),
     _Kind("a long number", "[NUMBER]", r"\d{6}", _LONG_NUMBER),
     _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w", _LABELLED_ADDRESS),
+    _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w|[A-Z] \d{5}", _OTHER_ADDRESS),
     _Kind("a full date", "[DATE]", r"\d-\d\d-\d", _DATE_WITH_HYPHENS),
 ]
 _ODD_SPACE = re.compile(r"\s{2,}|[^\S ]")
@@ -198,8 +255,10 @@ def _matches(text: str, kinds: list[_Kind]) -> Iterator[Replacement]:
     places: Sequence[int] = ()
     for kind in kinds:
         for found in kind.pattern.finditer(even) if kind.hint.search(even) else ():
-            places = places or _places_kept(text)
             start, end = found.span(found.lastindex or 0)
+            if not kind.accepts(even[start:end]):
+                continue
+            places = places or _places_kept(text)
             start, end, cue = places[start], places[end - 1] + 1, places[found.start()]
             yield Replacement(start, end, text[start:end], kind.name, kind.placeholder, cue)
 

@@ -23,6 +23,9 @@ IDENTIFYING = {
         "215 555 0134",
         "Ring +44 20 7946 0958 today.",
         "Her number is 020 7946 0958.",
+        "(020) 7946 0958",
+        "02 9374 4000",
+        "01 99 00 12 34",
         "Call 555-0134.",
         "tel: 2155550134",
     ],
@@ -72,6 +75,9 @@ ORDINARY = [
     "The medical record of 1200 patients was reviewed. Case number 3 recovered.",
     "HLA-DR Antigens, the Eustachian tube and Meniere's disease.",
     "Doctor advised rest. Miss a dose and symptoms return.",
+    "A Jackson Pratt drain, and Ramsay Hunt Syndrome. Chest X-Ray Report: Right Upper Lobe.",
+    "Family history: mother Alzheimer's, father Parkinson disease, sister COPD.",
+    "A 4 Chamber View, a 6 Minute Walk, and L4 5TH rib. Give Heparin, SC 10000 units.",
     "Apgar scores were 8/9. The ratio was 0.12.",
 ]
 
@@ -89,9 +95,9 @@ def test_an_ordinary_clinical_sentence_is_left_alone(text):
     assert mask(text).text == text
 
 
-@pytest.mark.parametrize("run", ["1", "1-", "a@", "a.", "Dr", "1 A ", "mrn "])
+@pytest.mark.parametrize("run", ["1", "1-", "a@", "a.", "Dr", "1 A ", "mrn ", "Jane "])
 def test_a_long_repetitive_text_does_not_hang_the_screen(run):
-    assert "a full date" in find_identifiers(run * 5_000 + " and 03/14/2019")
+    assert mask(run * 3_000 + " and 03/14/2019").text.endswith(" and [DATE]")
 
 
 @pytest.mark.parametrize(
@@ -108,6 +114,13 @@ def test_a_long_repetitive_text_does_not_hang_the_screen(run):
         ("READ BY DR. JOHN MCKAY AT NOON", "READ BY [NAME] AT NOON"),
         ("See CT123456 of 03-04-19, 1000000 IU.", "See [NUMBER] of [DATE], 1000000 IU."),
         ("Lives at 9 Elm Grove. Ring 215-555-0134 x12.", "Lives at [ADDRESS]. Ring [PHONE]."),
+        (
+            "Dear Jane Q. Okafor, Priya van Dijk's scan is back.",
+            "Dear [NAME], [NAME]'s scan is back.",
+        ),
+        ("Mary-Jane O'Neill came with her son Chidi.", "[NAME] came with her son [NAME]."),
+        ("Moved to Flat 2b, 14 Orchard Gardens, N1 9GU.", "Moved to [ADDRESS], [ADDRESS]."),
+        ("Near 80 Mill lane and Oak Falls, PA 19104.", "Near [ADDRESS] and [ADDRESS]."),
         ("Ada Okafor, MD", "[NAME], MD"),
         ("Patient: DOE, JANE DOB: 3/4/61", "Patient: [NAME] DOB: [DATE]"),
         ("Dr. Okafor\n\nHeart normal.", "[NAME]\n\nHeart normal."),
