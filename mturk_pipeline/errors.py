@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Sequence
+from enum import StrEnum
 from types import ModuleType
 
 PROBLEMS_SHOWN = 50
@@ -20,6 +21,14 @@ class InputError(PipelineError):
         if len(self.problems) > PROBLEMS_SHOWN:
             lines.append(f"... and {len(self.problems) - PROBLEMS_SHOWN} more.")
         super().__init__("\n".join(lines))
+
+
+class Choice(StrEnum):
+    """Words that a user chooses among. Any other is their mistake."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> None:
+        raise PipelineError(f"{value!r} is not a choice here. Use one of: {', '.join(cls)}.")
 
 
 def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from mturk_pipeline.errors import Choice
+
 # An answer to a question. It can be stored as JSON, and is a tuple where JSON has a list.
 Value = str | float | tuple[Any, ...]
 
@@ -87,7 +89,7 @@ class Label:
     shares: tuple[float, ...] = field(default=(), compare=False)
 
 
-class Confidence(StrEnum):
+class Confidence(Choice):
     """The selector's levels, lowest first. Votes store them as 0.5, 0.75 and 1."""
 
     NOT = "not"

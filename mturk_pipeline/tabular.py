@@ -1,4 +1,4 @@
-"""What every result that is a table can do: become a data frame, and show itself in a notebook."""
+"""How results look in a notebook, and how those that are tables become data frames."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from mturk_pipeline.errors import import_extra
 
 ROWS_SHOWN, CHARACTERS_SHOWN = 20, 200
+# Left to itself, pandas makes floats of whole numbers that have a gap, and rounds the large ones.
+_DTYPES_WITH_GAPS = {int: "Int64", bool: "boolean"}
 
 # A header and rows.
 Cells = tuple[Sequence[str], Iterable[Sequence[Any]]]
@@ -17,6 +19,8 @@ Record = TypeVar("Record")
 
 
 class Tabular(ABC):
+    """A result that is a table. Any function that takes a table takes it too."""
+
     __slots__ = ()
 
     @abstractmethod
@@ -28,44 +32,61 @@ class Tabular(ABC):
         pandas = import_extra("pandas", extra="pandas", needed_for="to_pandas()")
         header, rows = self.table()
         columns = list(zip(*rows, strict=True)) or [()] * len(header)
-        series = [pandas.Series(cells, dtype=_with_gaps(cells)) for cells in columns]
+        series = [pandas.Series(cells, dtype=_dtype(cells)) for cells in columns]
         return pandas.concat(series, axis="columns").set_axis(list(header), axis="columns")
 
     def _repr_html_(self) -> str:
         header, rows = self.table()
         first = list(islice(rows, ROWS_SHOWN + 1))
-        lines = [_row("th", header), *(_row("td", row) for row in first[:ROWS_SHOWN])]
         notes = [*getattr(self, "notes", ())]
         if len(first) > ROWS_SHOWN:
             notes.insert(0, f"The first {ROWS_SHOWN} rows. to_pandas() gives them all.")
-        below = "".join(f"<p>{escape(note)}</p>" for note in notes)
-        # The classes keep a notebook from reading "$5 or $6" as a formula.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><table>{"".join(lines)}</table>'
-            f"{below}</div>"
-        )
+        return _html([_row("th", header), *(_row("td", row) for row in first[:ROWS_SHOWN])], notes)
 
 
 class Records(list[Record], Tabular):
     """A list of dataclasses, with a column for each field. An unused optional field has none."""
 
-    def __init__(self, kind: type[Record], records: Iterable[Record]) -> None:
+    def __init__(self, record_type: type[Record], records: Iterable[Record]) -> None:
         super().__init__(records)
-        self._kind: Any = kind
+        self._record_type: Any = record_type
 
     def table(self) -> Cells:
         header = [
             field.name
-            for field in fields(self._kind)
+            for field in fields(self._record_type)
             if field.default is not None or any(getattr(r, field.name) is not None for r in self)
         ]
         return header, ([getattr(record, name) for name in header] for record in self)
 
 
-def _with_gaps(cells: Sequence[object]) -> str | None:
-    """pandas would make floats of whole numbers that have a gap, and round the large ones."""
-    kinds = set(map(type, cells))
-    return "Int64" if kinds == {int, type(None)} else None
+class Summary:
+    """A dataclass of figures. A notebook shows a row for each one that is set, and the notes."""
+
+    __slots__ = ()
+
+    def _repr_html_(self: Any) -> str:
+        figures = {field.name: getattr(self, field.name) for field in fields(self)}
+        notes = figures.pop("notes", ())
+        rows = (pair for pair in figures.items() if pair[1] not in (None, (), [], {}))
+        return _html([_row("td", row) for row in rows], notes)
+
+
+def in_iframe(page: str) -> str:
+    """A whole page for a notebook, which the page's styles and scripts then cannot touch."""
+    style = "width: 100%; height: 40em; border: 0; background: white"
+    return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{escape(page)}"></iframe>'
+
+
+def _dtype(cells: Sequence[object]) -> str | None:
+    types = set(map(type, cells))
+    return next((n for t, n in _DTYPES_WITH_GAPS.items() if types == {t, type(None)}), None)
+
+
+def _html(rows: Iterable[str], notes: Iterable[str]) -> str:
+    below = "".join(f"<p>{escape(note)}</p>" for note in notes)
+    # The classes keep a notebook from reading "$5 or $6" as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><table>{"".join(rows)}</table>{below}</div>'
 
 
 def _row(tag: str, cells: Sequence[object]) -> str:

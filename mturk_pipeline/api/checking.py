@@ -21,6 +21,7 @@ from mturk_pipeline.embedded.prolific_offers import Price, price
 from mturk_pipeline.money import in_currency, to_cents, to_dollars
 from mturk_pipeline.mturk.endpoints import CLOSURE
 from mturk_pipeline.questions.base import Question
+from mturk_pipeline.tabular import Summary
 from mturk_pipeline.voters.intake import check_models
 
 # Assignments per HIT over the first ones, with workers as good as the first paper's.
@@ -30,7 +31,7 @@ ADAPTIVE_SHARE = 0.5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Check:
+class Check(Summary):
     name: str
     items: int
     controls: int

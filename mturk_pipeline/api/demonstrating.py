@@ -13,12 +13,6 @@ from threading import Event, Thread
 
 import numpy as np
 
-from mturk_pipeline.api.examples import (
-    IMAGE_TASKS,
-    REVIEW_TASKS,
-    example_settings,
-    write_example_data,
-)
 from mturk_pipeline.api.exporting import export
 from mturk_pipeline.api.opening import reading
 from mturk_pipeline.api.reporting import report
@@ -30,6 +24,12 @@ from mturk_pipeline.campaign.loading import DEFAULT_FILE, load_campaign
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect.marketplace_backend import Link
 from mturk_pipeline.collect.progress import Outcome
+from mturk_pipeline.crowd.examples import (
+    IMAGE_TASKS,
+    REVIEW_TASKS,
+    example_settings,
+    write_example_data,
+)
 from mturk_pipeline.crowd.reviews import MOST_REVIEWS
 from mturk_pipeline.crowd.simulated import Truths, usual_size
 from mturk_pipeline.errors import PipelineError

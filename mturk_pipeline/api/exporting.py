@@ -1,7 +1,6 @@
 """Writes a campaign's training set, or its votes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from mturk_pipeline.api.opening import CampaignSource, Reading, reading
@@ -49,7 +48,8 @@ def export(
     level = Confidence(min_confidence)
     with reading(campaign) as opened:
         session, campaign = opened.session, opened.campaign
-        _check_choices(campaign, out, card, test_share)
+        check_output(out, campaign.input_files)
+        _check_choices(campaign, card, test_share)
         questions = _questions(campaign, task)
         entries = Entries(session, campaign, questions, level, method)
         table, counts = label_table(
@@ -69,11 +69,10 @@ def export(
         notes += filter(None, (each.note_on_labels() for each in given if counts.rows))
         del entries  # its labels may take much memory
         text = _card(opened, given, counts, level, method) if card else ""
-    if out is not None:
-        table.write(out, exact=exact)
+    table = table.saved(out, notes, exact=exact)
     if card is not None:
         write_text(text, Path(card))
-    return replace(table, notes=tuple(notes))
+    return table
 
 
 def export_votes(
@@ -94,7 +93,7 @@ def export_votes(
     """
     with reading(campaign) as opened:
         campaign, notes = opened.campaign, list(opened.notes)
-        _check_choices(campaign, out)
+        check_output(out, campaign.input_files)
         questions = _questions(campaign, task)
         if campaign.task.is_comparison:
             questions = questions[:1]
@@ -111,9 +110,7 @@ def export_votes(
             worker_names=worker_names(campaign) if names else None,
             with_answers=answers,
         )
-    if out is not None:
-        table.write(out, exact=exact)
-    return replace(table, notes=tuple(notes))
+    return table.saved(out, notes, exact=exact)
 
 
 def _questions(campaign: Campaign, task: str | None) -> list[Question]:
@@ -123,14 +120,7 @@ def _questions(campaign: Campaign, task: str | None) -> list[Question]:
     return [first, *(each for each in campaign.questions if each.name != first.name)]
 
 
-def _check_choices(
-    campaign: Campaign,
-    out: str | Path | None,
-    card: str | Path | None = None,
-    test_share: float | None = None,
-) -> None:
-    if out is not None:
-        check_output(Path(out), campaign.input_files)
+def _check_choices(campaign: Campaign, card: str | Path | None, test_share: float | None) -> None:
     if card is not None:
         if Path(card).suffix.lower() != ".md":
             raise PipelineError(f"{card}: the data card is Markdown. End its name in .md.")

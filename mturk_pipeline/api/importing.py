@@ -18,10 +18,11 @@ from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.vote_columns import VoteColumns
 from mturk_pipeline.store import items, labels, workers
 from mturk_pipeline.store.sessions import CampaignSession
+from mturk_pipeline.tabular import Summary
 
 
 @dataclass(frozen=True, slots=True)
-class Imported:
+class Imported(Summary):
     # Votes on the campaign's items and controls, and how many of those were not stored before.
     read: int
     added: int

@@ -6,13 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from mturk_pipeline.api.checking import check
-from mturk_pipeline.campaign.from_values import as_yaml, campaign_of, write_if_changed
+from mturk_pipeline.campaign.from_values import (
+    as_yaml,
+    campaign_of,
+    class_types_of,
+    save_table,
+    write_if_changed,
+)
 from mturk_pipeline.campaign.loading import DEFAULT_FILE
 from mturk_pipeline.errors import InputError, PipelineError
-from mturk_pipeline.files.cell_types import ColumnTypes
 from mturk_pipeline.files.images import relative
-from mturk_pipeline.files.tables import TableSource, path_of, read_table
-from mturk_pipeline.files.writing import write_table
+from mturk_pipeline.files.tables import TableSource, path_of
 
 FIRST_LINE = (
     "# Written by make_campaign. Its next call replaces this file and the tables it saved.\n"
@@ -46,13 +50,15 @@ def make_campaign(
     }
     if isinstance(models := settings.get("models"), list | tuple):
         settings["models"] = [dict(each) if isinstance(each, Mapping) else each for each in models]
+    if class_types := class_types_of(settings.get("task")):
+        settings.setdefault("class_types", class_types)
     with tempfile.TemporaryDirectory() as trial:
         saved = []
         for section, key, name in _tables(settings):
             if path := path_of(section[key]):
                 section[key] = relative(path.expanduser().absolute(), file.parent)
                 continue
-            types = _save(section[key], draft := Path(trial) / SAVED.format(name))
+            types = save_table(section[key], draft := Path(trial) / SAVED.format(name))
             section[key] = draft
             saved.append((section, key, draft))
             if types and key in {"items", "documents"}:
@@ -73,13 +79,6 @@ def _tables(settings: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, str
     for number, model in enumerate(settings.get("models") or (), 1):
         if isinstance(model, dict) and model.get("predictions") is not None:
             yield model, "predictions", f"predictions-{number}"
-
-
-def _save(source: TableSource, out: Path) -> ColumnTypes:
-    table = read_table(source)
-    write_table(table.header, (cells for _, cells in table), out)
-    table.raise_problems()
-    return table.types
 
 
 def _check(settings: Mapping[str, Any], file: Path, trial: Path) -> None:

@@ -49,6 +49,7 @@ from mturk_pipeline.market.tables import ASSIGNMENTS, HITS, SITE, WORKERS
 from mturk_pipeline.market.transaction import Transaction
 from mturk_pipeline.money import to_cents, to_dollars, without_sign
 from mturk_pipeline.network import Certificate
+from mturk_pipeline.tabular import Records, Summary
 
 DEFAULT_DATABASE = "sqlite:///market.db"
 DEFAULT_PORT = 8000
@@ -61,7 +62,7 @@ Dollars = Decimal | str | int
 
 
 @dataclass(frozen=True, slots=True)
-class Accounts:
+class Accounts(Summary):
     """The ledger's totals in dollars. It is a record, and moves no real money."""
 
     funded: Decimal
@@ -152,8 +153,8 @@ class MarketOperator:
 
         return self._market.write(add)
 
-    def requesters(self) -> list[RequesterEntry]:
-        return self._market.read(directory.list_requesters)
+    def requesters(self) -> Records[RequesterEntry]:
+        return Records(RequesterEntry, self._market.read(directory.list_requesters))
 
     def add_key(self, requester: str) -> Keys:
         return self._market.write(requesters.add_key, requester)
@@ -210,8 +211,8 @@ class MarketOperator:
         token = self._market.write(invitations.create, label, uses, lasts)
         return invitations.link(self._site(), token)
 
-    def invitations(self) -> list[InvitationEntry]:
-        return self._market.read(directory.list_invitations, self._site())
+    def invitations(self) -> Records[InvitationEntry]:
+        return Records(InvitationEntry, self._market.read(directory.list_invitations, self._site()))
 
     def revoke_invitation(self, link: str) -> None:
         self._market.write(invitations.revoke, link.rpartition("/")[2])
@@ -224,9 +225,9 @@ class MarketOperator:
             raise PipelineError(f"{text_file} is empty. Put the consent text in it.")
         self._market.write(workers.set_consent, text)
 
-    def consents(self) -> list[ConsentEntry]:
+    def consents(self) -> Records[ConsentEntry]:
         """Who agreed to which text, and when."""
-        return self._market.read(directory.list_consents)
+        return Records(ConsentEntry, self._market.read(directory.list_consents))
 
     def export_consents(self, out: Path | None) -> None:
         """CSV on standard output, or the format of `out`'s suffix."""
@@ -236,8 +237,8 @@ class MarketOperator:
         ]
         _export(CONSENT_COLUMNS, rows, out)
 
-    def workers(self) -> list[WorkerEntry]:
-        return self._market.read(directory.list_workers)
+    def workers(self) -> Records[WorkerEntry]:
+        return Records(WorkerEntry, self._market.read(directory.list_workers))
 
     def set_worker(
         self,
@@ -285,9 +286,12 @@ class MarketOperator:
         contact.check_message(subject, text)
         self._market.write(contact.send, None, self._id_of(worker), subject, text)
 
-    def assignments(self, worker: str | None = None) -> list[AssignmentEntry]:
+    def assignments(self, worker: str | None = None) -> Records[AssignmentEntry]:
         """The submitted work of one worker, or of all."""
-        return self._market.read(directory.list_assignments, worker and self._id_of(worker))
+        return Records(
+            AssignmentEntry,
+            self._market.read(directory.list_assignments, worker and self._id_of(worker)),
+        )
 
     def reject(self, target: str, reason: str, *, every: bool = False) -> list[str]:
         """Reject work that awaits review, and give the assignments' ids.
@@ -326,9 +330,9 @@ class MarketOperator:
             payouts.send_bonus, worker_id, cents, reason, requester, again=again
         )
 
-    def owed(self) -> list[WorkerEntry]:
+    def owed(self) -> Records[WorkerEntry]:
         """Those whom the operator pays, which leaves out Prolific's participants."""
-        return [worker for worker in self.workers() if worker.owed and not worker.recruited]
+        return Records(WorkerEntry, [w for w in self.workers() if w.owed and not w.recruited])
 
     def export_owed(self, out: Path | None) -> None:
         """CSV on standard output, or the format of `out`'s suffix."""
@@ -346,8 +350,8 @@ class MarketOperator:
         worker_id, cents = self._id_of(worker_id), _cents(dollars)
         return self._market.write(payouts.record, worker_id, cents, note, again=again)
 
-    def payouts(self) -> list[PayoutEntry]:
-        return self._market.read(directory.list_payouts)
+    def payouts(self) -> Records[PayoutEntry]:
+        return Records(PayoutEntry, self._market.read(directory.list_payouts))
 
     def undo_payout(self, number: int) -> None:
         """The worker is owed the sum again."""

@@ -1,7 +1,7 @@
 """A HIT as workers will see it, made without a database or a marketplace."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.images import is_url
 from mturk_pipeline.files.pixels import for_browser
 from mturk_pipeline.files.writing import check_page, write_text
+from mturk_pipeline.tabular import in_iframe
 
 # Some HITs hold only controls, but not this many in a row.
 HITS_TRIED, ITEMS_TRIED = 100, 1000
@@ -25,9 +26,12 @@ HITS_TRIED, ITEMS_TRIED = 100, 1000
 @dataclass(frozen=True, slots=True)
 class Preview:
     # One page that needs no other file: local images are inside it.
-    html: str
+    html: str = field(repr=False)
     task: str
     items: tuple[str, ...]
+
+    def _repr_html_(self) -> str:
+        return in_iframe(self.html)
 
 
 def preview(

@@ -1,7 +1,7 @@
 """Replays a file of votes under both policies, to show what the adaptive one would save."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,18 +14,20 @@ from mturk_pipeline.consensus.votes import UNKNOWN, ClassVotes, Ints
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.tables import TableSource, name_of, path_of
 from mturk_pipeline.files.writing import protect_inputs, replacing
-from mturk_pipeline.importers.model_votes import read_model_votes
+from mturk_pipeline.importers.beside_votes import model_answers_beside
+from mturk_pipeline.importers.plain_votes import by_item
 from mturk_pipeline.importers.votes import VoteFile, read_vote_file
-from mturk_pipeline.messages import count_of, listing, quote
+from mturk_pipeline.messages import count_of, listing
 from mturk_pipeline.questions.classify import Classify
 from mturk_pipeline.report.rehearsal import SUFFIXES, save_plot
+from mturk_pipeline.tabular import Cells, Tabular
 
 MOST_SEEDS, MOST_CLASSES = 1000, 100
 FEW_VOTES_PER_ITEM = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Rehearsal:
+class Rehearsal(Tabular):
     items: int
     controls: int
     agreement: Outcome
@@ -51,6 +53,11 @@ class Rehearsal:
             "agreement": self.agreement,
             "agreement, item by item": self.item_by_item,
         }
+
+    def table(self) -> Cells:
+        """A row for each policy, with its means over the seeds."""
+        means = {name: asdict(outcome.mean) for name, outcome in self.by_name.items()}
+        return ["policy", *means["adaptive"]], [[name, *m.values()] for name, m in means.items()]
 
 
 def rehearse(
@@ -80,11 +87,11 @@ def rehearse(
     _check_choices(seeds, target_accuracy, plot, inputs=[votes, truth, model_votes])
     file = read_vote_file(votes, columns=columns)
     counted = file.votes.counted()
-    labels, answers = _read_truth(truth, votes, file, counted.items)
+    labels, answers = _read_truth(truth, file, counted.items)
     recorded, notes = Classify(labels=tuple(labels)).class_votes(counted), list(file.notes)
-    models = (
-        None if model_votes is None else _read_models(model_votes, counted.items, labels, notes)
-    )
+    models = None
+    if model_votes is not None:
+        models = _read_models(file, model_votes, counted.items, labels, notes)
     known = int((answers != UNKNOWN).sum())
     controls = usual_controls(answers) if controls is None else controls
     if not 0 < controls < known:
@@ -128,17 +135,16 @@ def _check_choices(
         protect_inputs(Path(plot), inputs)
 
 
-def _read_truth(
-    truth: TableSource, votes: TableSource, file: VoteFile, items: Sequence[str]
-) -> tuple[list[str], Ints]:
+def _read_truth(truth: TableSource, file: VoteFile, items: Sequence[str]) -> tuple[list[str], Ints]:
     """The classes' names, and each item's true class."""
     answers = {
-        each.id: str(each.truth) for each in read_controls(truth, labels=file.question.classes)
+        each.id: str(each.truth)
+        for each in read_controls(by_item(truth), labels=file.question.classes)
     }
     labels = sorted({*file.question.classes, *answers.values()})
     if not 2 <= len(labels) <= MOST_CLASSES:
         raise PipelineError(
-            f"{name_of(votes)} has {count_of(len(labels), 'label')}. "
+            f"{file.path} has {count_of(len(labels), 'label')}. "
             f"A rehearsal takes 2 to {MOST_CLASSES} classes, and no scores or ranks. "
             "Check which column is the label."
         )
@@ -152,19 +158,12 @@ def _read_truth(
 
 
 def _read_models(
-    table: TableSource, items: Sequence[str], labels: list[str], notes: list[str]
+    file: VoteFile, table: TableSource, items: Sequence[str], labels: list[str], notes: list[str]
 ) -> ModelVotes:
-    file, path = read_model_votes(table, labels), name_of(table)
-    models = ModelVotes.of(file.answers, items, file.models, labels)
-    unanswered = int((models.label == UNKNOWN).all(axis=1).sum())
-    if unanswered == len(items):
-        raise PipelineError(
-            f"{path}: no row is about an item of the votes, such as {quote(items[0])}. "
-            "Use the same ids in both files."
-        )
-    notes.extend(file.notes)
-    if unanswered:
-        notes.append(f"{path}: no model answered {count_of(unanswered, 'item')}.")
+    found = model_answers_beside(file, table, labels, notes)
+    models = ModelVotes.of(found.answers, items, found.models, labels)
+    if unanswered := int((models.label == UNKNOWN).all(axis=1).sum()):
+        notes.append(f"{name_of(table)}: no model answered {count_of(unanswered, 'item')}.")
     return models
 
 

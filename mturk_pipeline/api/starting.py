@@ -6,56 +6,42 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from mturk_pipeline.api.examples import example_settings, sample_note, write_example_data
+from mturk_pipeline.campaign.from_values import class_types_of, save_table
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.invitations import MOST_PERSONAL_LINKS
 from mturk_pipeline.campaign.loading import DEFAULT_FILE, load_campaign
 from mturk_pipeline.campaign.settings import Columns, PolicySettings
+from mturk_pipeline.crowd.examples import example_settings, sample_note, write_example_data
 from mturk_pipeline.errors import InputError, PipelineError
-from mturk_pipeline.files.cell_types import typed_value
+from mturk_pipeline.files.cell_types import ColumnTypes, cell_text
 from mturk_pipeline.files.images import relative
-from mturk_pipeline.files.screen_copies import copy_for_the_screen
-from mturk_pipeline.files.sources import is_folder
 from mturk_pipeline.files.tables import TableSource, path_of, read_table
-from mturk_pipeline.files.writing import write_table
-from mturk_pipeline.importers.answers import labels_of, takes_several
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import without_sign
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.compare import COMPARE
 from mturk_pipeline.questions.registry import question_type
 from mturk_pipeline.questions.score import Score
-from mturk_pipeline.starter.batch_items import find_results
 from mturk_pipeline.starter.campaign_file import commented_campaign
 from mturk_pipeline.starter.documents import infer_for_documents
-from mturk_pipeline.starter.infer_settings import (
-    MOST_CLASSES_GUESSED,
-    InferredSettings,
-    by_file_name,
-    infer_settings,
-    scale_for,
-)
+from mturk_pipeline.starter.own_files import file_settings, infer_from_files, task_settings
 from mturk_pipeline.starter.sheets import find_sheets
+from mturk_pipeline.tabular import Summary
 
 SAMPLE_ITEMS = 20
 DATABASE_FILE = "campaign.db"
-PREPARED = "prepared-{}.csv"
-PREPARED_IMAGES = "prepared-images"
 USUAL_BUDGET = Decimal(100)
 USUAL_SHARED_LIMIT = 100
 TWO_OF_THREE = 0.67
 SHARED_ADDRESS = "0.0.0.0:8000"
-# Labels this short make a better question than the usual one.
-LONGEST_CHOICE = 40
 
 
 @dataclass(frozen=True, slots=True)
-class NewCampaign:
+class NewCampaign(Summary):
     file: Path
     items: int
     controls: int
@@ -78,7 +64,7 @@ def init(
     controls: TableSource | None = None,
     title: str | None = None,
     instructions: str | None = None,
-    labels: Sequence[str] = (),
+    labels: Sequence[str | int] = (),
     text_column: str | None = None,
     label_column: str | None = None,
     budget: Decimal | str | int | None = None,
@@ -97,7 +83,7 @@ def init(
     if (components if documents is None else items) is not None:
         raise PipelineError("Give either --items, or --documents with any --components.")
     is_sample = items is None and documents is None
-    if is_sample and (controls is not None or labels or text_column or label_column):
+    if is_sample and (controls is not None or len(labels) or text_column or label_column):
         raise PipelineError("Controls, labels and columns go with your own items. Add --items.")
     settings: dict[str, Any] = {
         "name": folder.resolve().name[:80] or "campaign",
@@ -108,17 +94,18 @@ def init(
         "listen": SHARED_ADDRESS if share else None,
         "poll_seconds": 2,
     }
+    class_types, labels = class_types_of({"labels": labels}), [*map(cell_text, labels)]
+    named = Columns(**_given(text=text_column, label=label_column))
+    tables = _given(items=items, documents=documents, components=components, controls=controls)
     with adding_to(folder) as draft:
+        paths, types = _as_files(tables, draft)
         if documents is not None:
-            tables = _given(documents=documents, components=components, controls=controls)
-            paths = {key: _as_file(table, key, draft) for key, table in tables.items()}
-            named = Columns(**_given(text=text_column, label=label_column))
             question = _blank_question(task)
             inferred = infer_for_documents(paths, named, question, labels, folder=folder)
             for key, path in paths.items():
                 is_copy = path.parent == draft
                 settings[key] = path.name if is_copy else relative(path.resolve(), folder.resolve())
-            settings |= {"columns": named, "task": _own_task(inferred, task, question, labels)}
+            settings |= {"columns": named, "task": task_settings(inferred, task, question, labels)}
             has_images, notes = False, inferred.notes
         elif items is None:
             example = example_settings(task)
@@ -128,15 +115,14 @@ def init(
             has_images, notes = any(map(Path.is_dir, draft.iterdir())), [sample_note(task)]
         else:
             notes, question = [], _blank_question(task)
-            own = _as_file(items, "items", draft)
-            known = None if controls is None else _as_file(controls, "controls", draft)
-            files = find_sheets(own, own if controls is items else known, label_column, notes)
-            named = Columns(**_given(text=text_column, label=label_column))
-            inferred = _infer(*files, named, question, labels, draft=draft)
-            settings |= _own_files(inferred, *files, folder=folder, draft=draft)
-            settings["task"] = _own_task(inferred, task, question, labels)
+            known = paths.get("items" if controls is items else "controls")
+            files = find_sheets(paths["items"], known, label_column, notes)
+            inferred = infer_from_files(*files, named, question, labels, draft=draft)
+            settings |= file_settings(inferred, *files, folder=folder, draft=draft)
+            settings["task"] = task_settings(inferred, task, question, labels)
             has_images = any(item.images for item in inferred.items)
             notes, votes = notes + inferred.notes, inferred.votes
+        settings |= _type_settings(settings, types, class_types)
         settings["task"] |= _given(title=title, instructions=instructions)
         text = commented_campaign(settings, has_images=has_images)
         (draft / DEFAULT_FILE).write_text(text, encoding="utf-8")
@@ -201,129 +187,31 @@ def _blank_question(task: str) -> Question:
     return Score() if task == COMPARE else question_type(task).model_validate({})
 
 
-def _as_file(table: TableSource, name: str, draft: Path) -> Path:
-    """A campaign reads files, so a table in memory is saved beside it, with its types if it can."""
-    if path := path_of(table):
-        return path
-    read = read_table(table)
-    types = [read.types.get(header) for header in read.header]
-    is_typed = any(types) and find_spec("pyarrow") is not None
-    path = draft / f"{name}.{'parquet' if is_typed else 'csv'}"
-    rows = (list(map(typed_value, row, types)) if is_typed else row for _, row in read)
-    write_table(read.header, rows, path, exact=True)
-    return path
+def _as_files(
+    tables: Mapping[str, TableSource], draft: Path
+) -> tuple[dict[str, Path], dict[str, ColumnTypes]]:
+    """Each table's file, and its columns' types. A table in memory is saved into `draft`."""
+    paths, types = {}, {}
+    for key, table in tables.items():
+        paths[key] = path_of(table) or draft / f"{key}.jsonl"
+        if not path_of(table):
+            types[key] = save_table(table, paths[key])
+        elif key == "controls" and paths[key].suffix.lower() == ".parquet":
+            types[key] = read_table(table).types
+    return paths, types
 
 
-def _infer(
-    items: Path,
-    controls: Path | None,
-    named: Columns,
-    question: Question,
-    labels: Sequence[str],
-    *,
-    draft: Path,
-) -> InferredSettings:
-    """Other tools' results, and images that no screen shows, are first written out as tables."""
-    given = named.model_dump(exclude_unset=True)
-    text, label = given.get("text"), given.get("label")
-    # Beside results, a label column is the controls' unless there are none or it is an answer.
-    is_answer = controls is None or str(label).startswith(("Answer.", "OUTPUT:"))
-    results = known = None
-    if controls != items:
-        results = find_results(items, question, text=text, label=label if is_answer else None)
-    if controls not in {None, items}:
-        known = controls and find_results(
-            controls, question.for_truths, label=label, is_controls=True
-        )
-    named = Columns(
-        **_given(
-            text=None if results else text,
-            label=None if known or (results and is_answer) else label,
-        )
-    )
-    notes = [note for each in (results, known) if each for note in each.notes]
-    if known:
-        write_table(
-            *known.as_controls(), controls := draft / PREPARED.format("controls"), exact=True
-        )
-    if results:
-        write_table(*results.items, items := draft / PREPARED.format("items"), exact=True)
-    elif is_folder(items) and (changes := copy_for_the_screen(items, draft / PREPARED_IMAGES)):
-        items, notes = draft / PREPARED_IMAGES, notes + changes
-        named = by_file_name(controls, named, items) if controls else named
-    voted = labels_of(results.votes.question) if results else ()
-    inferred = infer_settings(items, controls, named, question, labels or voted)
-    inferred.notes = notes + inferred.notes
-    if known:
-        inferred.controls_copy = inferred.controls_copy or known.as_controls()
-    if results:
-        inferred.items_copy = inferred.items_copy or results.items
-        inferred.labels, inferred.votes = voted, results.votes
-        if question.is_numeric and not question.compares:
-            inferred.scale = scale_for(results.votes.votes.numbers().tolist())
-        if not labels and len(results.votes.question.classes) > MOST_CLASSES_GUESSED:
-            inferred.notes.append(
-                f"{results.votes.path} has {len(voted):,} different answers, each taken as a "
-                "class. If they are scores, start again with --task score."
-            )
-    return inferred
-
-
-def _own_files(
-    inferred: InferredSettings, items: Path, controls: Path | None, *, folder: Path, draft: Path
-) -> dict[str, Any]:
-    settings: dict[str, Any] = {"columns": inferred.columns}
-    for key, path, copy in (
-        ("items", items, inferred.items_copy),
-        ("controls", controls, inferred.controls_copy),
-    ):
-        name = PREPARED.format(key) if copy else PREPARED_IMAGES
-        if copy:
-            write_table(*copy, draft / name, exact=True)
-        if copy or (key == "items" and (draft / name).exists()):
-            settings[key] = name
-            inferred.notes.append(f"The campaign reads {folder / name}, made from {path}.")
-        elif path and path.parent == draft:
-            settings[key] = path.name
-        else:
-            settings[key] = path and relative(path.resolve(), folder.resolve())
-    return settings
-
-
-def _own_task(
-    inferred: InferredSettings, task: str, question: Question, labels: Sequence[str]
-) -> dict[str, Any]:
-    settings: dict[str, Any] = {"type": task, "title": _usual_title(question)}
-    if question.is_numeric:
-        return settings | {"labels": labels or ("low", "high"), "scale": inferred.scale}
-    if "labels" not in type(question).model_fields:
-        return settings
-    settings["labels"] = labels = labels or inferred.labels
-    if not labels and takes_several(question):
-        raise PipelineError(
-            "Workers need labels to choose from. Give --controls that have them, "
-            "or --label once for each."
-        )
-    if len(labels) < 2 and not takes_several(question):
-        raise PipelineError(
-            "Workers need two labels or more to choose from. Give --controls that have them, "
-            "or --label once for each. To put items in order instead, add --task rank."
-        )
-    if not takes_several(question) and len(choice := " or ".join(labels)) <= LONGEST_CHOICE:
-        settings["title"] = f"{choice[0].upper()}{choice[1:]}?"
-    return settings
-
-
-def _usual_title(question: Question) -> str:
-    titles = {
-        "Put them in order": question.compares,
-        "Where on the scale is it?": question.is_numeric,
-        "Mark the words that fit a label": question.needs_text,
-        "Which labels fit?": takes_several(question),
-        "Which is better?": question.columns,
-        "Write your answer": not question.has_consensus,
+def _type_settings(
+    settings: Mapping[str, Any], types: Mapping[str, ColumnTypes], of_labels: ColumnTypes
+) -> dict[str, ColumnTypes]:
+    """Classes have the type of the labels that were given, or else of the controls' column."""
+    header = settings.get("columns", Columns()).label
+    of_controls = types.get("controls", {}).get(header if isinstance(header, str) else header[0])
+    is_class = "scale" not in settings["task"] and of_controls in {"integer", "float", "boolean"}
+    return {
+        "column_types": types.get("items") or types.get("documents", {}),
+        "class_types": of_labels or ({"label": str(of_controls)} if is_class else {}),
     }
-    return next((title for title, fits in titles.items() if fits), "Which label fits?")
 
 
 def _summary(file: Path, notes: Sequence[str]) -> NewCampaign:

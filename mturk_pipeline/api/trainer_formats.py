@@ -1,7 +1,6 @@
 """Writes spans or pairs in a shape that a training library reads."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from mturk_pipeline.api.opening import CampaignSource, reading
@@ -53,7 +52,5 @@ def export_as(
                     yield item, value
 
         table = shape.make(labelled(), left_out)
-    if out is not None:
-        table.write(out, exact=exact)
     notes = (f"Left out {count_of(n, thing)} {why}." for (thing, why), n in left_out.items())
-    return replace(table, notes=(*opened.notes, *notes))
+    return table.saved(out, (*opened.notes, *notes), exact=exact)

@@ -11,8 +11,9 @@ from mturk_pipeline.campaign.loading import campaign_in
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.campaign.yaml_file import Document
 from mturk_pipeline.errors import InputError
-from mturk_pipeline.files.cell_types import cell_text
-from mturk_pipeline.files.writing import write_text
+from mturk_pipeline.files.cell_types import ColumnTypes, cell_text, type_of_values
+from mturk_pipeline.files.tables import TableSource, read_table
+from mturk_pipeline.files.writing import write_table, write_text
 
 
 class _Keywords(Document):
@@ -28,6 +29,26 @@ def campaign_of(settings: Mapping[str, Any], file: Path) -> Campaign:
 
 def as_yaml(settings: Mapping[str, Any]) -> str:
     return yaml.safe_dump(_plain(settings), sort_keys=False, allow_unicode=True)
+
+
+def class_types_of(task: Any) -> ColumnTypes:
+    """By question: the type of its labels, where they were given as numbers or booleans."""
+    task = _plain({"task": task})["task"]
+    questions = (task.get("questions") or [task]) if isinstance(task, dict) else []
+    types = {
+        str(each.get("name", "label")): type_of_values(set(map(type, each["labels"])))
+        for each in (questions if isinstance(questions, list) else ())
+        if isinstance(each, dict) and isinstance(each.get("labels"), list)
+    }
+    return {name: found for name, found in types.items() if found}
+
+
+def save_table(source: TableSource, out: Path) -> ColumnTypes:
+    """A campaign reads files, so a table in memory is saved. Returns its `column_types`."""
+    table = read_table(source)
+    write_table(table.header, (cells for _, cells in table), out)
+    table.raise_problems()
+    return table.types
 
 
 def write_if_changed(text: str, file: Path) -> None:

@@ -308,6 +308,8 @@ class Campaign(Section):
         default_factory=dict
     )
     """How exports type the items' own columns, as `stars: integer`. Parquet brings its own."""
+    class_types: dict[str, Annotated[str, AfterValidator(known_type)]] = Field(default_factory=dict)
+    """How exports and models type a question's classes, as `label: integer`. Else they are text."""
     task: TaskSettings
     """What workers are asked."""
     hit: HitSettings = HitSettings()

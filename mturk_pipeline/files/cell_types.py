@@ -106,6 +106,12 @@ def typed_value(text: str, column_type: str | None) -> Value:
     return value
 
 
+def typed_name(name: str, column_type: str | None) -> Value:
+    """An id or a class in the type that it came in with. Text such as `007` stays text."""
+    value = typed_value(name, column_type) if name and column_type else name
+    return value if value is name or cell_text(value) == name else name
+
+
 def type_of_values(kinds: set[type]) -> str | None:
     """The type of a column whose cells have these Python types, if they have one in common."""
     names = {"str" if issubclass(kind, str) else kind.__name__ for kind in kinds} - {"NoneType"}

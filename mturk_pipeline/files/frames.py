@@ -10,6 +10,7 @@ import narwhals as nw
 from mturk_pipeline.files.cell_types import ColumnTypes, cell_text, type_of_values
 from mturk_pipeline.files.formats import Grid, Rows
 from mturk_pipeline.files.sources import Source
+from mturk_pipeline.tabular import Tabular
 
 BATCH_ROWS = 8192
 
@@ -24,7 +25,8 @@ _TRAILING_ZEROS = re.compile(r"(\.\d*[1-9])0+(?!\d)|\.0+(?!\d)")
 
 
 def in_memory(table: Any, source: Source) -> Grid:
-    """A data frame, an Arrow table, a Hugging Face dataset or a list of dicts."""
+    """A data frame, an Arrow table, a Hugging Face dataset, a list of dicts or a result."""
+    table = _as_dicts(table) if isinstance(table, Tabular) else table
     if isinstance(table, Sequence) and all(isinstance(row, Mapping) for row in table):
         return _records(table)
     if isinstance(table, Mapping) and hasattr(table, "with_format"):
@@ -52,6 +54,11 @@ def in_memory(table: Any, source: Source) -> Grid:
             yield from text_rows(frame[start : start + BATCH_ROWS])
 
     return Grid(rows, header=tuple(frame.columns), types=column_types(frame))
+
+
+def _as_dicts(result: Tabular) -> list[dict[str, Any]]:
+    header, rows = result.table()
+    return [dict(zip(header, row, strict=True)) for row in rows]
 
 
 def _records(records: Sequence[Mapping[Any, object]]) -> Grid:

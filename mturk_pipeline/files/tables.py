@@ -19,6 +19,7 @@ from mturk_pipeline.files.formats import MAX_COLUMNS, NO_DELIMITER, BadRow, Grid
 from mturk_pipeline.files.numbers import column_parser, parse_number
 from mturk_pipeline.files.sources import MEGABYTE, Source, find_encoding, open_source
 from mturk_pipeline.messages import count_of, listing, quote
+from mturk_pipeline.tabular import Tabular
 
 MAX_FILE_BYTES = 2048 * MEGABYTE
 MAX_PROBLEMS = 1_000
@@ -55,7 +56,9 @@ class Dataset(Protocol):
     def column_names(self) -> Any: ...
 
 
-TableSource: TypeAlias = str | os.PathLike[str] | Frame | Dataset | Sequence[Mapping[str, Any]]
+TableSource: TypeAlias = (
+    str | os.PathLike[str] | Frame | Dataset | Tabular | Sequence[Mapping[str, Any]]
+)
 
 
 @dataclass(slots=True)

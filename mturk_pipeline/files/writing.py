@@ -72,13 +72,13 @@ def write_table(
         writers[out.suffix.lower()](stream, header, rows)
 
 
-def check_output(out: Path | None, inputs: Iterable[TableSource | None] = ()) -> None:
+def check_output(out: str | Path | None, inputs: Iterable[TableSource | None] = ()) -> None:
     """Refuse, before any work is done, a table's name that has no format or is an input's."""
     if out is None:
         return
-    if out.suffix.lower() not in SUFFIXES:
+    if Path(out).suffix.lower() not in SUFFIXES:
         raise PipelineError(f"{out}: the name gives no format. End it in {', '.join(SUFFIXES)}.")
-    protect_inputs(out, inputs)
+    protect_inputs(Path(out), inputs)
 
 
 def protect_inputs(out: Path, inputs: Iterable[TableSource | None]) -> None:

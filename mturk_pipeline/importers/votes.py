@@ -14,6 +14,7 @@ import numpy as np
 from mturk_pipeline.characters import CONTROL, plain
 from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.categorical_columns import CodedColumns, Codes, Numbers
+from mturk_pipeline.files.cell_types import type_of_values
 from mturk_pipeline.files.numbers import column_parser
 from mturk_pipeline.files.tables import MAX_PROBLEMS, Table, TableSource, read_table
 from mturk_pipeline.importers import answers, plain_votes
@@ -49,6 +50,8 @@ class VoteFile:
     columns: Mapping[str, str] = field(default_factory=dict)
     # By item, where answers point into a text and the file has it.
     texts: Mapping[str, str] = field(default_factory=dict)
+    # By role, for a table whose columns have types.
+    types: Mapping[str, str | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,6 +132,7 @@ class VoteSource:
             notes=tuple(table.notes),
             columns={**self.columns, **guesses},
             texts=_texts(cells),
+            types={} if self.batch else _types(table, {**self.columns, **guesses}),
         )
 
     def _fresh_table(self) -> Table:
@@ -309,6 +313,19 @@ def _pairs(table: Table, cells: CodedColumns) -> tuple[tuple[str, ...], Codes, C
     for row in cells.row[(left == right) & (left >= 0)]:
         table.complain(row, "it compares an item with itself. Correct it, or delete the row.")
     return items, np.where(side, right, left), np.where(side, left, right)
+
+
+def _types(table: Table, headers: Mapping[str, str]) -> dict[str, str | None]:
+    """A column of lists counts as having the type of their entries."""
+    types = {}
+    for role in ("item", "left", "label"):
+        if (at := table.find(headers.get(role, role))) is None:
+            continue
+        types[role] = table.types.get(table.header[at])
+        if types[role] == "json":
+            entries = next(filter(None, (json.loads(row[at] or "[]") for _, row in table)), ())
+            types[role] = type_of_values(set(map(type, entries)))
+    return types
 
 
 def _texts(cells: CodedColumns) -> dict[str, str]:

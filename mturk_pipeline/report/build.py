@@ -14,6 +14,7 @@ from mturk_pipeline.report.findings import Chapter, comparison_chapter, task_cha
 from mturk_pipeline.report.page import render_page
 from mturk_pipeline.report.study import Study
 from mturk_pipeline.results.status import Status
+from mturk_pipeline.tabular import in_iframe
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -22,6 +23,9 @@ class Report:
     # All that the page shows, as what JSON can hold.
     figures: Mapping[str, Any] = field(repr=False)
     html: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        return in_iframe(self.html)
 
 
 def build_report(studies: Sequence[Study], status: Status) -> Report:

@@ -28,6 +28,7 @@ from mturk_pipeline.results.models import any_settled_by_models
 from mturk_pipeline.results.snapshot import Results, read_results
 from mturk_pipeline.store import items
 from mturk_pipeline.store.sessions import CampaignSession
+from mturk_pipeline.tabular import Summary
 
 NOT_ESTIMATED = "Label accuracy is not estimated for scores, ranks or text."
 BY_F1 = "A label can be partly right, so its accuracy is its F1."
@@ -41,7 +42,7 @@ TOO_EARLY = (
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class LabelAccuracy:
+class LabelAccuracy(Summary):
     # Of the crowd's labels that `export` gives.
     settled: Estimate | None = None
     # Of every item that has a label, disputed and unfinished ones included.
@@ -56,7 +57,7 @@ class LabelAccuracy:
 
 
 @dataclass(frozen=True, slots=True)
-class Audit:
+class Audit(Summary):
     # None until the expert has answered for an item of the export.
     accuracy: Estimate | None = None
     # The items on which the expert and the crowd differ.

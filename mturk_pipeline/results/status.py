@@ -25,12 +25,13 @@ from mturk_pipeline.results.models import ModelStatus, model_statuses, notes_on_
 from mturk_pipeline.store import hits, items, payments, workers
 from mturk_pipeline.store.sessions import CampaignSession
 from mturk_pipeline.store.tables import LIVE, HitState, WorkerRow
+from mturk_pipeline.tabular import Summary
 
 EXAMPLES_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Status:
+class Status(Summary):
     name: str
     outcome: Outcome
     polled_at: datetime | None

@@ -5,7 +5,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from mturk_pipeline.campaign.pseudonyms import pseudonym
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.disk_list import DiskList
 from mturk_pipeline.documents.items import shared_id
-from mturk_pipeline.files.cell_types import typed_value
+from mturk_pipeline.files.cell_types import typed_name, typed_value
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.writing import Cell, TypedCell, write_table
 from mturk_pipeline.messages import count_of
@@ -51,16 +51,16 @@ class Export(Tabular):
     header: tuple[str, ...]
     rows: Sequence[Row]
     notes: tuple[str, ...] = ()
-    # The rows as they are written, where a list is to be spelt in a way of its own in CSV.
+    # The rows as they are written, in which a cell may have another spelling for CSV.
     cells: Sequence[Row] | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, header: Sequence[str], rows: Iterable[Row]) -> "Export":
-        cells, has_lists = DiskList[Row](), False
+        cells, has_typed = DiskList[Row](), False
         for row in rows:
             cells.append(row)
-            has_lists = has_lists or TypedCell in map(type, row)
-        plain = DiskList(tuple(map(_plain, row)) for row in cells) if has_lists else cells
+            has_typed = has_typed or TypedCell in map(type, row)
+        plain = DiskList(tuple(map(plain_cell, row)) for row in cells) if has_typed else cells
         return cls(tuple(header), plain.in_memory_if_short(), cells=cells)
 
     def table(self) -> Cells:
@@ -70,6 +70,14 @@ class Export(Tabular):
         """Write it in the format of `out`'s suffix, or as CSV to standard output."""
         rows = self.rows if self.cells is None else self.cells
         write_table(self.header, rows, None if out is None else Path(out), exact=exact)
+
+    def saved(
+        self, out: str | Path | None, notes: Iterable[str], *, exact: bool = False
+    ) -> "Export":
+        """Itself with these notes, once it is written to any `out`."""
+        if out is not None:
+            self.write(out, exact=exact)
+        return replace(self, notes=tuple(notes))
 
     def __repr__(self) -> str:
         return f"Export(header={self.header}, {count_of(len(self.rows), 'row')})"
@@ -104,9 +112,6 @@ class OwnColumns:
         headers, reserved = session.campaign.headers, set(map(header_key, ours))
         taken = reserved | set(map(header_key, headers))
         self._types = {header: about["type"] for header, about in headers.items()}
-        self._id_type = next(
-            (kind for name, kind in self._types.items() if header_key(name) == "id"), None
-        )
         self.names: dict[str, str] = {}
         for header, about in headers.items():
             name = header
@@ -118,13 +123,19 @@ class OwnColumns:
                 taken.add(header_key(name))
             self.names[header] = name
 
-    def id_of(self, item: Item) -> Cell:
-        """A whole number if it came in as one, so that the export joins with the user's table."""
-        number = typed_value(item.id, "integer") if self._id_type == "integer" else item.id
-        return number if str(number) == item.id else item.id
-
     def of(self, item: Item) -> list[Cell]:
         return [typed_value(item.columns.get(name, ""), self._types[name]) for name in self.names]
+
+
+def id_type_of(types: Mapping[str, str | None], campaign: Campaign) -> str | None:
+    """The type of the items' id column, given each header's."""
+    by_key = {header_key(header): column_type for header, column_type in types.items()}
+    keys = map(header_key, (campaign.columns.id, *USUAL_HEADERS["id"]))
+    return next((by_key[key] for key in keys if key in by_key), None)
+
+
+def _stored_id_type(session: CampaignSession, campaign: Campaign) -> str | None:
+    return id_type_of({h: about["type"] for h, about in session.campaign.headers.items()}, campaign)
 
 
 def label_table(
@@ -151,6 +162,7 @@ def label_table(
         ]
     ours += _free_names(added, ours)
     own, counts = OwnColumns(session, ours), RowCounts()
+    id_type, class_types = _stored_id_type(session, campaign), campaign.class_types
     deciding = [n for n, each in enumerate(questions) if each.required] if is_several else [0]
 
     def rows() -> Iterator[Row]:
@@ -163,7 +175,10 @@ def label_table(
                 continue
             side = [side_of(item)] if side_of else []
             counts.add(found[deciding[0]], values[deciding[0]], next(iter(side), None))
-            cells = [_cell(*each, item) for each in zip(questions, values, strict=True)]
+            cells = [
+                label_cell(question, value, item, class_types.get(question.name))
+                for question, value in zip(questions, values, strict=True)
+            ]
             if is_several:
                 middle = [
                     *(c for pair in zip(cells, found, strict=True) for c in _brief(*pair)),
@@ -174,7 +189,7 @@ def label_table(
             given = (
                 _as_list(list(each.get(shared_id(item.id), {}).values())) for each in added.values()
             )
-            yield (own.id_of(item), item.text, *middle, *given, *own.of(item))
+            yield (typed_name(item.id, id_type), item.text, *middle, *given, *own.of(item))
 
     return Export.of([*ours, *own.names.values()], rows()), counts
 
@@ -200,6 +215,7 @@ def vote_table(
     header += [f"{each}answer" for each in prefixes if with_answers]
     added, secret = _added_fields(session, campaign), session.campaign.secret
     header += _free_names(added, header)
+    id_type = _stored_id_type(session, campaign)
 
     def rows(question: Question) -> Iterator[Row]:
         found = labels.votes_for_labels(
@@ -209,6 +225,7 @@ def vote_table(
         truths = {n: question.for_truths.as_field(v) for n, v in controls.items() if v is not None}
         names = {each: each if worker_ids else pseudonym(each, secret) for each in found.workers}
         which = [question.name] * (len(questions) > 1)
+        class_type = campaign.class_types.get(question.name)
         texts = (
             {i.id: i.text for i in items.all_items(session)}
             if question.needs_text or with_text
@@ -218,19 +235,19 @@ def vote_table(
             for vote in part.records():
                 # Sorted, since a winner that was always on the left would look like a bias.
                 shown = sorted(filter(None, (vote.item, vote.loser)))
-                answer: Cell = (
-                    vote.item
-                    if vote.loser
-                    else _cell(question, vote.value, Item(vote.item, texts.get(vote.item, "")))
-                )
+                ids = [typed_name(each, id_type) for each in shown]
+                answer: Cell = typed_name(vote.item, id_type)
                 if which or (question.cant_tell and not question.classes):
                     answer = question.as_text(vote.value)  # a column has one type
+                elif not vote.loser:
+                    item = Item(vote.item, texts.get(vote.item, ""))
+                    answer = label_cell(question, vote.value, item, class_type)
                 figures = (vote.confidence, vote.seconds, controls.keys() >= set(shown))
                 given = (each.get(vote.item, {}).get(vote.worker) for each in added.values())
                 asked = [texts.get(each) for each in shown if with_text]
                 asked += [] if worker_names is None else [worker_names.get(vote.worker)]
                 asked += [truths.get(each) for each in shown if with_answers]
-                yield (*shown, names[vote.worker], answer, *figures, *which, *asked, *given)
+                yield (*ids, names[vote.worker], answer, *figures, *which, *asked, *given)
 
     return Export.of(header, (row for question in questions for row in rows(question)))
 
@@ -247,7 +264,8 @@ def expert_sheet(session: CampaignSession, campaign: Campaign, listed: Iterable[
             seen += [getattr(campaign.columns, role), *usual]
         keys = set(map(header_key, seen))
         own.names = {key: name for key, name in own.names.items() if header_key(key) in keys}
-    rows = ((item.id, item.text, None, *own.of(item)) for item in listed)
+    id_type = _stored_id_type(session, campaign)
+    rows = ((typed_name(item.id, id_type), item.text, None, *own.of(item)) for item in listed)
     return Export.of([*HEADER[:3], *own.names.values()], rows)
 
 
@@ -267,13 +285,18 @@ def disputed_items(
     yield from (row.record() for row in items.doubtful(session, question.name))
 
 
-def _cell(question: Question, value: Value | None, item: Item) -> Cell:
+def label_cell(question: Question, value: Value | None, item: Item, class_type: str | None) -> Cell:
+    """CSV has a label as workers saw it. Other formats have lists, and classes in `class_type`."""
     if isinstance(value, tuple):
-        return TypedCell(question.typed(value, item), question.as_text(value))
+        parts = question.typed(value, item)
+        typed = [typed_name(each, class_type) if isinstance(each, str) else each for each in parts]
+        return TypedCell(typed, question.as_text(value))
+    if isinstance(value, str) and class_type:
+        return TypedCell(typed_name(value, class_type), value)
     return _rounded(value)
 
 
-def _plain(cell: Cell) -> Cell:
+def plain_cell(cell: Cell) -> Cell:
     return cell.value if isinstance(cell, TypedCell) else cell
 
 

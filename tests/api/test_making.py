@@ -37,8 +37,40 @@ def test_columns_come_out_of_the_export_as_they_went_in(tmp_path):
     api.import_votes(campaign, VOTES)
     exported = api.export(campaign).to_pandas()
     pd.testing.assert_frame_equal(exported[ITEMS.columns], ITEMS)
-    assert list(exported["label"]) == ["0", "1"]
+    assert list(exported["label"]) == [0, 1]
     assert list(api.list_workers(campaign).to_pandas()["id"]) == ["a", "b"]
+
+
+@pytest.mark.parametrize("labels", [(0, 1), (False, True), ("0", "1")])
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, list])
+def test_an_aggregation_merges_back_onto_its_votes(tmp_path, form, labels):
+    votes = [vote | {"label": labels[vote["label"]]} for vote in VOTES]
+    found = api.aggregate(form(votes), method="majority", out=tmp_path / "labels.csv")
+    assert len(found.to_pandas().merge(pd.DataFrame(votes), on=["item", "label"])) == len(votes)
+    assert found.to_pandas()["label"].dtype == pd.Series(labels).dtype
+    assert f"\n20,{str(labels[1]).lower()}," in (tmp_path / "labels.csv").read_text()
+
+
+@pytest.mark.parametrize("labels", [["x", "y"], [1, 2], ["1", "2"]])
+def test_an_aggregation_of_sets_has_lists_of_the_same_type(labels):
+    votes = [{"item": "007", "worker": w, "label": labels} for w in "ab"]
+    (row,) = api.aggregate(votes, task="multilabel").to_pandas().itertuples()
+    assert (row.item, row.label) == ("007", labels)
+
+
+def test_every_table_of_a_campaign_has_its_ids_and_classes_as_they_came_in(tmp_path):
+    items = [{"item": n, "text": f"Item {n}", "share": 0.5} for n in (10, 20)]
+    controls = [{"text": "No", "label": False}, {"text": "Yes", "label": True}]
+    campaign = api.init(tmp_path, items=items, controls=controls).file
+    api.import_votes(campaign, [vote | {"label": bool(vote["label"])} for vote in VOTES[:3]])
+    labelled, votes = api.export(campaign), api.export_votes(campaign)
+    assert labelled.to_pandas()[["id", "label", "share"]].values.tolist() == [[10, False, 0.5]]
+    assert [(row[0], row[2]) for row in votes.rows] == [(10, False), (10, False), (20, True)]
+    assert [row[0] for row in api.disputed(campaign).rows] == [20]
+    assert api.import_votes(campaign, votes).added == 0
+    assert "<td>settled</td><td>1</td>" in api.status(campaign)._repr_html_()
+    with pytest.raises(PipelineError, match="not, somewhat, very"):
+        api.export(campaign, min_confidence="sure")
 
 
 def test_a_second_call_edits_the_campaign_unless_it_is_refused(tmp_path):
@@ -71,11 +103,6 @@ def test_a_notebook_shows_the_first_rows_as_text():
 
 def test_an_empty_table_keeps_its_columns():
     assert list(Export(("id", "label"), []).to_pandas()) == ["id", "label"]
-
-
-def test_an_aggregation_of_sets_has_lists():
-    votes = [{"item": "a", "worker": w, "label": "x|y"} for w in "ab"]
-    assert api.aggregate(votes, task="multilabel").to_pandas()["label"][0] == ["x", "y"]
 
 
 def test_a_daemon_in_the_background_gives_its_link_and_can_be_stopped(tmp_path):

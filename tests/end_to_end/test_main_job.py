@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 
 from benchmarks.command_line import join_link, started
-from mturk_pipeline.api.examples import write_example_data
+from mturk_pipeline.crowd.examples import write_example_data
 from tests.end_to_end.commands import command, figures, rows_of
 
 CAMPAIGN = """

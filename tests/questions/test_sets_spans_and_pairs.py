@@ -4,12 +4,12 @@ import pytest
 from PIL import Image
 
 from mturk_pipeline import api
-from mturk_pipeline.api.examples import write_example_data
 from mturk_pipeline.campaign.controls import read_truths
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.items import read_items
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.pages import Page
+from mturk_pipeline.crowd.examples import write_example_data
 from mturk_pipeline.crowd.hits import read_hit
 from mturk_pipeline.crowd.recognition import Catalogue
 from mturk_pipeline.crowd.reviews import OPINIONS

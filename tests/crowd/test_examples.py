@@ -3,10 +3,10 @@ from statistics import fmean
 
 import pytest
 
-from mturk_pipeline.api.examples import write_example_data
 from mturk_pipeline.campaign.controls import read_controls
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.loading import load_campaign
+from mturk_pipeline.crowd.examples import write_example_data
 from mturk_pipeline.resources import bundled
 
 EAR = bundled("config") / "ear-findings"
