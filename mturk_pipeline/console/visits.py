@@ -36,6 +36,7 @@ from mturk_pipeline.console.access import (
     is_from_own_page,
     presented,
 )
+from mturk_pipeline.console.wording import reworded
 from mturk_pipeline.console.workspace import FAULT, OpenCampaign, Workspace
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.messages import count_of
@@ -75,6 +76,7 @@ _TEMPLATES = templates_in(
     Path(__file__).with_name("templates"),
     count_of=count_of,
     money=money,
+    reworded=reworded,
     duration=_duration,
     number="{:,}".format,
     percent=lambda share: "\N{EM DASH}" if share is None else f"{share:.1%}",
@@ -163,7 +165,7 @@ def address(path: str, **query: Any) -> str:
 
 def go(to: str = "", say: str = "") -> Response:
     """The answer to a form that worked. Without an address, the page is loaded again."""
-    return JSONResponse({"go": to, "say": say})
+    return JSONResponse({"go": to, "say": reworded(say)})
 
 
 def sandboxed(html: str) -> Response:
@@ -209,7 +211,7 @@ async def _respond(page: Page, request: Request, workspace: Workspace, access: A
     except HTTPException as error:
         return _problem(visit, error.detail, error.status_code)
     except PipelineError as error:
-        message = str(error).replace(f"{workspace.home}{os.sep}", "")
+        message = reworded(str(error).replace(f"{workspace.home}{os.sep}", ""))
         return _problem(visit, message, 409 if isinstance(error, api.Conflict) else 400)
     except Exception:
         logging.getLogger("mturk_pipeline").exception("The console failed at %s.", page.path)

@@ -30,6 +30,8 @@ class OpenCampaign:
     looking_at: dict[str, tuple[str, float]] = field(default_factory=dict)
     # Each queue with each item that it has shown. An expert may open no other.
     queued: set[tuple[str, str]] = field(default_factory=set)
+    # The items that a ranked one was shown among. An expert may see their images too.
+    pictured: set[str] = field(default_factory=set)
 
     @property
     def key(self) -> str:

@@ -93,6 +93,9 @@ def test_the_whole_way(page, tmp_path):
         assert "title: Is it odd?\n  # Say what to look for" in file.read_text()
         look(page, "label-controls")
         control = re.search(r"i\d", page.locator(".item").inner_text())[0]
+        press(page, lie(control))
+        press(page, "Undo the last")
+        says(page, "an item again")
         press(page, truth(control))
         says(page, "Added to the controls")
         follow(page, "Next: check")
@@ -158,36 +161,47 @@ def test_the_whole_way(page, tmp_path):
         assert any(f"{first},no," in row and row.endswith("expert") for row in rows)
 
 
-def test_sets_spans_and_scores_are_decided_on_the_same_screen(page, tmp_path):
+def test_every_question_type_is_decided_on_the_same_screen(page, tmp_path):
     (tmp_path / "items.csv").write_text("id,text\na,😀 good food\n")
     questions = [
         {"name": "topics", "type": "multilabel", "labels": ["price", "taste"]},
         {"name": "where", "type": "spans", "labels": ["praise"]},
         {"name": "stars", "type": "score"},
+        {"name": "dish", "type": "text"},
     ]
     file = write_campaign(tmp_path, controls=None, task={"title": "?", "questions": questions})
+    api.import_votes(file, [{"item": "a", "worker": w, "label": w} for w in "xy"], task="dish")
     with open_console(file) as console:
         page.goto(console.link)
         follow(page, "trial")
-        review = f"{page.url}/review?item=a&task="
-        page.goto(review + "topics")
+        review = f"{page.url}/review"
+        page.goto(review)
+        press(page, "Use")
+        look(page, "text")
+        page.keyboard.press("Enter")
+        says(page, "Decided")
+        page.goto(f"{review}?item=a&task=topics")
         for key in ("2", "1", "Enter"):
             page.keyboard.press(key)
         says(page, "Decided")
-        page.goto(review + "where")
-        page.locator(".item").evaluate(
-            "p => getSelection().setBaseAndExtent(p.firstChild, 3, p.firstChild, 7)"
-        )
-        page.keyboard.press("1")
+        page.goto(f"{review}?item=a&task=where")
+        for span in ([8, 12], [3, 8]):
+            page.locator(".item").evaluate(
+                "(p, [a, b]) => getSelection().setBaseAndExtent(p.firstChild, a, p.firstChild, b)",
+                span,
+            )
+            page.keyboard.press("1")
+        page.reload()
         look(page, "spans")
+        press(page, "praise “food”")
         page.keyboard.press("Enter")
         says(page, "Decided")
-        page.goto(review + "stars")
-        page.get_by_label("Your answer").fill("3")
-        page.keyboard.press("Enter")
+        page.goto(f"{review}?item=a&task=stars")
+        look(page, "score")
+        page.keyboard.press("3")
         says(page, "Decided")
     labels = [api.item_detail(file, "a", task=each["name"]).summary.label for each in questions]
-    assert labels == [("price", "taste"), ((2, 6, "praise"),), 3]
+    assert labels == [("price", "taste"), ((2, 6, "praise"),), 3, ("x",)]
 
 
 def test_a_batch_is_started_and_reviewed(page, tmp_path):
@@ -213,3 +227,5 @@ def test_a_batch_is_started_and_reviewed(page, tmp_path):
         for button in ("Tick all", "Approve", "Yes"):
             press(page, button)
         says(page, "Approved 1")
+        follow(page, "Approved (1)")
+        expect(page.get_by_role("cell", name="hello")).to_be_visible()

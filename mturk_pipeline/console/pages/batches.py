@@ -34,20 +34,20 @@ def create(visit: Visit) -> Response:
 
 
 def answers(visit: Visit) -> Response:
-    source, rows = visit.campaign.source, []
-    has_run = api.overview(source).status.polled_at is not None
-    if has_run:
-        found = api.batch_results(source)
-        rows = [dict(zip(found.header, each, strict=True)) for each in found.rows]
-    waiting = [row for row in rows if row["AssignmentStatus"] == "Submitted"]
-    fields = [name for name in next(iter(rows), ()) if name.startswith(("Input.", "Answer."))]
+    source, review = visit.campaign.source, visit.text("review") or "submitted"
+    start = visit.whole_number("start")
+    found = api.batch_answers(source, review, start=start, limit=ROWS)
+    if start and not found.answers:  # they have just been reviewed
+        start, found = 0, api.batch_answers(source, review, limit=ROWS)
     return visit.page(
         "batch.html",
-        fields=fields,
-        has_run=has_run,
-        shown=waiting[:ROWS],
-        waiting=len(waiting),
-        total=len(rows),
+        found=found,
+        review=review,
+        start=start,
+        rows=ROWS,
+        inputs=list(dict.fromkeys(name for each in found.answers for name in each.inputs)),
+        fields=sorted({name for each in found.answers for name in each.fields}),
+        has_run=api.overview(source).status.polled_at is not None,
         formats=FORMATS,
     )
 
@@ -68,6 +68,7 @@ def review(visit: Visit) -> Response:
         )
         mark = {"Approve": "x"}
     elif reason:
+        visit.confirm(f"Reject {count_of(len(ids), 'answer')}, and pay nothing for them?")
         mark = {"Reject": reason}
     else:
         raise PipelineError("A rejection needs a reason, which the worker sees.")

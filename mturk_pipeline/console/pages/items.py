@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from mturk_pipeline import api
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit
+from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.records import Source, State
 
 FILTERS = ("task", "search", "state", "label", "source", "worker", "document")
@@ -13,11 +14,25 @@ ROWS = 50
 
 
 def items(visit: Visit) -> Response:
-    filters, start = (
-        {name: visit.text(name).strip() for name in FILTERS},
-        visit.whole_number("start"),
+    filters = {name: visit.text(name).strip() for name in FILTERS}
+    start = visit.whole_number("start")
+    try:
+        found, problem = _search(visit, filters, start), ""
+    except PipelineError as error:  # such as a mistyped worker, which the form is to keep
+        found, problem = api.ItemPage([], None), str(error)
+    return visit.page(
+        "items.html",
+        found=found,
+        problem=problem,
+        filters=filters,
+        is_short=len(found.items) < ROWS,
+        states=[*State, "control", "dropped"],
+        sources=list(Source),
     )
-    found = api.search_items(
+
+
+def _search(visit: Visit, filters: dict[str, str], start: int) -> api.ItemPage:
+    return api.search_items(
         visit.campaign.source,
         task=filters["task"] or None,
         search=filters["search"],
@@ -30,10 +45,6 @@ def items(visit: Visit) -> Response:
         limit=ROWS,
         within=FURTHER_LOOK if start else FIRST_LOOK,
     )
-    choices = {"states": [*State, "control", "dropped"], "sources": list(Source)}
-    return visit.page(
-        "items.html", found=found, filters=filters, is_short=len(found.items) < ROWS, **choices
-    )
 
 
 def item(visit: Visit) -> Response:
@@ -44,9 +55,8 @@ def item(visit: Visit) -> Response:
 
 
 def image(visit: Visit) -> Response:
-    content, kind = api.item_image(
-        visit.campaign.source, visit.item_id("id"), visit.whole_number("frame")
-    )
+    item = visit.text("id") if visit.text("id") in visit.campaign.pictured else visit.item_id("id")
+    content, kind = api.item_image(visit.campaign.source, item, visit.whole_number("frame"))
     return Response(content, media_type=kind, headers={"Content-Security-Policy": "sandbox"})
 
 

@@ -24,6 +24,7 @@ _PLACES = {
     "an hour": ("Change the pay", "/settings"),
     "held": ("See held items", "/items?state=held"),
     "few controls": ("Label controls", "/review?queue=unposted"),
+    "No controls": ("Label controls", "/review?queue=unposted"),
     "worker": ("See the workers", "/workers"),
     "'export'": ("Get the results", "/results"),
 }

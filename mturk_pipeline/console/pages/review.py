@@ -1,6 +1,9 @@
 """One screen for deciding disputed items, for the audit, and for labelling controls."""
 
 import time
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from typing import Any, cast, get_args
 
 from starlette.exceptions import HTTPException
@@ -14,72 +17,62 @@ from mturk_pipeline.errors import PipelineError
 # Reviewers are given different items, unless one has had theirs for this long.
 LOOKING_SECONDS = 300
 MOST_SKIPPED = 100
+# Each action, and what the page says after it.
 DONE = {
     "decide": "Decided.",
     "audit": "Answered.",
     "drop": "Dropped.",
     "more": "Asked for more votes.",
     "control": "Added to the controls.",
-    "example": "Added to the examples.",
+    "example": "Added to the examples. It still needs your decision.",
     "undo": "Undone.",
+    "remove-control": "It is an item again.",
 }
-_UNDOABLE = {"decide", "audit", "drop", "more"}
+_USUAL_ACTION = {"disputed": "decide", "audit": "audit", "unposted": "control"}
+_UNDONE_BY = {
+    **dict.fromkeys(("decide", "audit", "drop", "more"), "undo"),
+    "control": "remove-control",
+}
 _OF_EXPERTS = {"disputed": {"decide", "drop", "more", "undo"}, "audit": {"audit", "undo"}}
 
 
 def review(visit: Visit) -> Response:
-    source, queue, task = visit.campaign.source, _queue(visit), visit.text("task") or None
+    source, queue = visit.campaign.source, _queue(visit)
     detail: api.ItemDetail | None
     if visit.text("item"):
-        detail = api.item_detail(source, visit.item_id("item"), task=task)
+        detail = api.item_detail(source, visit.item_id("item"), task=visit.text("task") or None)
     else:
-        detail = _next(visit, queue, task)
-    is_blind = queue != "disputed" or visit.text("votes") == "hidden"
-    status = api.overview(source).status
+        detail = _next(visit, queue)
+    for other in detail.others if detail else ():
+        visit.campaign.pictured.add(other.item.id)
     return visit.page(
         "review.html",
         detail=detail,
         queue=queue,
-        is_blind=is_blind,
+        action=_action(visit),
+        is_blind=queue != "disputed" or visit.text("votes") == "hidden",
         kept=_kept(visit),
-        status=status,
+        status=api.overview(source).status,
     )
 
 
 def act(visit: Visit) -> Response:
-    file, queue, item = visit.campaign.file, _queue(visit), visit.item_id("item")
-    action = (
-        visit.text("action")
-        or {"disputed": "decide", "audit": "audit", "unposted": "control"}[queue]
-    )
-    if action not in (DONE if visit.visitor.is_owner else _OF_EXPERTS[queue]):
-        raise HTTPException(403, "Your link does not allow that.")
-    # A label's own button comes after the field.
-    answer, question = (visit.texts("answer") or [""])[-1], visit.text("question")
-    who: dict[str, Any] = {
-        "task": question,
-        "by": visit.visitor.name,
-        "seen": visit.whole_number("seen"),
-    }
-    {
-        "decide": lambda: api.decide_item(file, item, answer, **who),
-        "audit": lambda: api.audit_item(file, item, answer, **who),
-        "drop": lambda: api.drop_item(file, item, **who),
-        "more": lambda: api.ask_for_votes(file, item, **who),
-        "control": lambda: api.make_control(file, item, answer, **who),
-        "example": lambda: api.make_example(file, item, answer, visit.text("why"), **who),
-        "undo": lambda: api.undo(file, item, audit=queue == "audit", **who),
-    }[action]()
+    item, question, action = visit.item_id("item"), visit.text("question"), _action(visit)
+    seen = visit.whole_number("seen")
+    _call(visit, action)(visit.campaign.file, item, task=question, by=visit.visitor.name, seen=seen)
     if visit.text("stay"):
         return go(say=DONE[action])
     then = _kept(visit)
-    if action in {"undo", "example"}:
+    if action not in _UNDONE_BY:
         then |= {"item": item, "task": question}
-    elif action in _UNDOABLE:
-        history = api.item_detail(file, item, task=question).history
+    else:
+        history = api.item_detail(visit.campaign.file, item, task=question).history
         # The event that followed what they saw is their own, whatever has happened since.
-        own = min((each.version for each in history if each.version > who["seen"]), default=0)
-        then |= {"last": item, "last_question": question, "last_seen": own}
+        own = min((each.version for each in history if each.version > seen), default=0)
+        then |= {"undo": _UNDONE_BY[action], "last": item, "last_question": question}
+        then |= {"last_seen": own}
+    if action == "control" and (following := _next_question(visit, question)):
+        then |= {"item": item, "task": following, "action": action}
     return go(address(f"{visit.campaign.url}/review", **then), DONE[action])
 
 
@@ -95,34 +88,65 @@ def _queue(visit: Visit) -> api.Queue:
     # A second link replaces the cookie of the first, whose page may still be open.
     if visit.visitor.queue and visit.text("queue") not in {"", visit.visitor.queue}:
         raise HTTPException(403, "Open your link for this queue again.")
-    if (queue := visit.visitor.queue or visit.text("queue") or "disputed") not in get_args(
-        api.Queue
-    ):
+    queue = visit.visitor.queue or visit.text("queue") or "disputed"
+    if queue not in get_args(api.Queue):
         raise HTTPException(404, "There is no such queue.")
     return cast(api.Queue, queue)
 
 
+def _action(visit: Visit) -> str:
+    queue = _queue(visit)
+    action = visit.text("action") or _USUAL_ACTION[queue]
+    if action not in (DONE if visit.visitor.is_owner else _OF_EXPERTS[queue]):
+        raise HTTPException(403, "Your link does not allow that.")
+    return action
+
+
+def _call(visit: Visit, action: str) -> Callable[..., None]:
+    # A button's own answer comes after the field's.
+    answer = (visit.texts("answer") or [""])[-1]
+    calls: dict[str, Callable[..., None]] = {
+        "decide": partial(api.decide_item, answer=answer),
+        "audit": partial(api.audit_item, answer=answer),
+        "drop": api.drop_item,
+        "more": api.ask_for_votes,
+        "control": partial(api.make_control, answer=answer),
+        "example": partial(api.make_example, answer=answer, why=visit.text("why")),
+        "undo": partial(api.undo, audit=_queue(visit) == "audit"),
+        "remove-control": api.remove_control,
+    }
+    return calls[action]
+
+
 def _kept(visit: Visit) -> dict[str, Any]:
     """The choices that go with a reviewer from one item to the next."""
-    skipped = visit.texts("skip")[-MOST_SKIPPED:]
-    return {"queue": _queue(visit), "votes": visit.text("votes"), "skip": skipped}
+    chosen = {name: visit.text(name) for name in ("votes", "only")}
+    return {"queue": _queue(visit), **chosen, "skip": visit.texts("skip")[-MOST_SKIPPED:]}
 
 
-def _next(visit: Visit, queue: api.Queue, task: str | None) -> api.ItemDetail | None:
+def _next(visit: Visit, queue: api.Queue) -> api.ItemDetail | None:
     looking_at, now, name = visit.campaign.looking_at, time.monotonic(), visit.visitor.name
     taken = [
         item
         for reviewer, (item, since) in [*looking_at.items()]
         if reviewer != name and now - since < LOOKING_SECONDS
     ]
-    source, skipped = visit.campaign.source, _kept(visit)["skip"]
-    found = api.next_to_review(source, queue, task=task, skip=[*skipped, *taken])
+    task, skipped = visit.text("only") or None, _kept(visit)["skip"]
+    first = partial(api.next_to_review, visit.campaign.source, queue, task=task)
+    found = first(skip=[*skipped, *taken])
     if taken and not found:
-        found = api.next_to_review(source, queue, task=task, skip=skipped)
+        found = first(skip=skipped)
     if found:
         looking_at[name] = (found.summary.item.id, now)
         visit.campaign.queued.add((queue, found.summary.item.id))
     return found
+
+
+def _next_question(visit: Visit, answered: str) -> str | None:
+    """A new control is asked each question in turn, since no queue will show it again."""
+    questions = api.settings_of(visit.campaign.file).task.questions
+    names = [each.name for each in questions if each.has_consensus]
+    return dict(pairwise(names)).get(answered)
 
 
 ROUTES = [

@@ -4,6 +4,7 @@ const NO_ANSWER = "The console does not answer. What you typed is still here: tr
 const PREVIEW_PAUSE_MS = 700;
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
+const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 // A form's field named "action" hides the property of that name.
 const actionOf = (form) => form.getAttribute("action");
 
@@ -26,11 +27,11 @@ function confirmed(question) {
 }
 
 function showProblem(form, text) {
-  const problem = Object.assign(document.createElement("p"), { className: "problem text", role: "alert" });
-  problem.textContent = text;
+  const problem = element("p", { className: "problem text", role: "alert", textContent: text });
   if (form.matches(".inline")) byId("said").after(problem);
   else form.append(problem);
   problem.scrollIntoView({ block: "center" });
+  return problem;
 }
 
 // Resolves to whether the browser is leaving the page.
@@ -42,7 +43,8 @@ async function send(form, data) {
     return (await confirmed(confirm)) && send(form, data);
   }
   if (!response.ok) {
-    showProblem(form, await response.text());
+    const problem = showProblem(form, await response.text());
+    if (response.status === 409) problem.append(" ", element("a", { href: location.href, textContent: "Load the page again" }));
     return false;
   }
   const { go, say, link } = await response.json();
@@ -68,8 +70,16 @@ document.addEventListener("submit", async (event) => {
   all("main .problem[role=alert]:not(#offline)").forEach((each) => each.remove());
   form.ariaBusy = "true";
   const isLeaving = await send(form, data).catch(() => showProblem(form, NO_ANSWER));
-  form.ariaBusy = String(Boolean(isLeaving));
+  form.ariaBusy = String(isLeaving === true);
 });
+
+// The second half of a double click may land on the next page, and would answer another item.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button, .button")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, { capture: true });
 
 addEventListener("pageshow", () => all("form").forEach((form) => (form.ariaBusy = "false")));
 byId("said").textContent = sessionStorage.getItem("said") ?? "";
@@ -116,11 +126,16 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || byId("confirm").open) return;
   if (event.target.matches("input, textarea, select")) {
     if (event.key === "Escape") event.target.blur();
-    // Enter would press the first label's button.
-    if (event.key === "Enter" && event.target.name === "why") event.preventDefault();
+    if (event.key !== "Enter" || event.isComposing) return;
+    // Enter would press the form's first button, which gives a label or approves.
+    if (event.target.matches("[name=why], [name=reason]:not([required])")) event.preventDefault();
+    if (event.target.matches("textarea[name=answer]") && !event.shiftKey) {
+      event.preventDefault();
+      event.target.form.requestSubmit();
+    }
     return;
   }
-  if (event.key === "Enter" && event.target.matches("a, button, summary")) return;
+  if (event.key === "Enter" && event.target.matches("a, summary, button:not([data-tick], [data-span], [data-use])")) return;
   // By position, since the digit row of some keyboards gives other signs.
   const key = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toLowerCase();
   const meant = all("[data-key]").find((each) => each.dataset.key === key);
@@ -129,36 +144,68 @@ document.addEventListener("keydown", (event) => {
   meant.click();
 });
 
-function changeAnswer(change) {
-  const field = document.querySelector("input[name=answer]");
-  field.value = change(field.value);
+// A set or spans are built by buttons, in a hidden field that has them as a cell would.
+
+const answerField = (button) => (button.form ?? document).querySelector("[name=answer]:not(button)");
+const itemText = (field) => field.closest(".card").querySelector("[data-item-text]").firstChild;
+const ticksIn = (typed) => new Set(typed.split("|").filter((each) => each && each !== "[]"));
+const spansIn = (typed) => JSON.parse(typed || "[]");
+
+function setAnswer(field, value) {
+  field.value = value;
   field.dispatchEvent(new Event("input", { bubbles: true }));
+  if (field.hidden) showAnswer(field);
+  else field.focus();
 }
 
-function withTick(typed, label) {
-  const ticked = new Set(typed.split("|").filter((each) => each && each !== "[]"));
+function showAnswer(field) {
+  for (const button of all("[data-tick]", field.form)) {
+    button.ariaPressed = String(ticksIn(field.value).has(button.dataset.tick));
+  }
+  const list = field.form.querySelector("[data-spans]");
+  if (!list) return;
+  const spans = spansIn(field.value);
+  const letters = [...itemText(field).data];
+  list.replaceChildren(...spans.map(([start, end, label], at) => element("button", {
+    type: "button",
+    className: "small marked",
+    title: "Remove",
+    textContent: `${label} “${letters.slice(start, end).join("")}” ×`,
+    onclick: () => setAnswer(field, JSON.stringify(spans.toSpliced(at, 1))),
+  })));
+}
+
+function toggleTick(field, label) {
+  const ticked = ticksIn(field.value);
   if (!ticked.delete(label)) ticked.add(label);
-  return [...ticked].join("|") || "[]";
+  setAnswer(field, [...ticked].join("|"));
 }
 
-function withSelectedSpan(typed, label) {
-  const text = document.querySelector("[data-item-text]").firstChild;
+function addSelectedSpan(field, label) {
+  const text = itemText(field);
   const range = getSelection().rangeCount && getSelection().getRangeAt(0);
-  if (!range || range.collapsed || !range.intersectsNode(text)) return typed;
-  const from = range.startContainer === text ? range.startOffset : 0;
-  const to = range.endContainer === text ? range.endOffset : text.length;
+  if (!range || range.collapsed || !range.intersectsNode(text)) return;
+  let from = range.startContainer === text ? range.startOffset : 0;
+  let to = range.endContainer === text ? range.endOffset : text.length;
+  // A double click selects the space after a word too, in some browsers.
+  const selected = text.data.slice(from, to);
+  from += selected.length - selected.trimStart().length;
+  to -= selected.length - selected.trimEnd().length;
+  if (from >= to) return;
   // In code points, as the votes are.
   const [start, end] = [from, to].map((offset) => [...text.data.slice(0, offset)].length);
-  const earlier = typed.trim().slice(1, -1).trim();
-  return `[${earlier}${earlier && ", "}${JSON.stringify([start, end, label])}]`;
+  setAnswer(field, JSON.stringify([...spansIn(field.value), [start, end, label]]));
+  getSelection().removeAllRanges();
 }
+
+all("[data-built]").forEach(showAnswer);
 
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("button");
   const { use, tick, span, copy, tickAll } = button?.dataset ?? {};
-  if (use !== undefined) changeAnswer(() => use);
-  if (tick) changeAnswer((typed) => withTick(typed, tick));
-  if (span) changeAnswer((typed) => withSelectedSpan(typed, span));
+  if (use !== undefined) setAnswer(answerField(button), use);
+  if (tick) toggleTick(answerField(button), tick);
+  if (span) addSelectedSpan(answerField(button), span);
   if (tickAll !== undefined) all("[type=checkbox]", button.form).forEach((box) => (box.checked = true));
   if (copy) {
     getSelection().selectAllChildren(button.closest("tr, p").querySelector("code"));
@@ -191,7 +238,7 @@ for (const part of all("[data-every]")) {
 }
 
 async function showMore(link) {
-  link.replaceWith(Object.assign(document.createElement("span"), { className: "aside loading", textContent: "Looking further" }));
+  link.replaceWith(element("span", { className: "aside loading", textContent: "Looking further" }));
   const page = await fetchPage(link.href).catch(() => location.assign(link.href));
   document.querySelector("tbody").append(...all("tbody tr", page));
   byId("more").replaceChildren(...page.getElementById("more").childNodes);
