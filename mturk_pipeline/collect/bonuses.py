@@ -1,5 +1,8 @@
 """Bonuses for accuracy: awarded with the answer that earns them, and paid exactly once."""
 
+import re
+import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from mturk_pipeline.campaign.settings import BonusSettings, Campaign
@@ -7,9 +10,10 @@ from mturk_pipeline.collect.budget import Budget
 from mturk_pipeline.collect.poll_context import PollContext
 from mturk_pipeline.money import to_cents
 from mturk_pipeline.mturk.failures import OutOfFunds, Refused
+from mturk_pipeline.mturk.records import RemoteBonus
 from mturk_pipeline.store import payments, votes
 from mturk_pipeline.store.sessions import CampaignSession
-from mturk_pipeline.store.tables import UNREVIEWED, AssignmentRow, BonusRow, WorkerRow
+from mturk_pipeline.store.tables import UNREVIEWED, AssignmentRow, BonusRow, HitRow, WorkerRow
 
 
 def good_runs(marks: Sequence[float], rewarded: int, bonus: BonusSettings) -> Iterator[int]:
@@ -59,7 +63,8 @@ def pay(context: PollContext) -> None:
             bonus.assignment.mturk_id,
             bonus.amount_cents,
             reason=f"{thanks} ({word} {reference})",
-            token=f"bonus-{reference}",
+            # After a backup was restored, the worker's number may once have been another's.
+            token=f"bonus-{reference}-{zlib.crc32(bonus.worker.name.encode()):x}",
         )
 
     due = [each for each in unpaid if not each.problem and each.assignment.review not in UNREVIEWED]
@@ -74,3 +79,49 @@ def pay(context: PollContext) -> None:
                 bonus.worker.pay_cents += bonus.amount_cents
             elif isinstance(outcome, Refused) and not isinstance(outcome, OutOfFunds):
                 bonus.problem = str(outcome)
+
+
+def record_listed(
+    session: CampaignSession, campaign: Campaign, listed: Mapping[HitRow, Sequence[RemoteBonus]]
+) -> None:
+    """Store those that were sent by hand, or since a backup."""
+    assignments = payments.assignments_of(session, listed)
+    paid: dict[AssignmentRow, list[RemoteBonus]] = defaultdict(list)
+    for hit, bonuses in listed.items():
+        for bonus in sorted(bonuses, key=lambda each: each.granted_at):
+            if assignment := assignments.get((hit.id, bonus.assignment_id)):
+                paid[assignment].append(bonus)
+    for assignment, bonuses in paid.items():
+        stored = [row.through for row in payments.bonuses_on(session, [assignment.id])]
+        ours = set(filter(None, stored))
+        others = [bonus for bonus in bonuses if _through(session, bonus) not in ours]
+        for bonus in others[stored.count(None) :]:
+            _add_paid(session, campaign, assignment, bonus)
+
+
+def _through(session: CampaignSession, bonus: RemoteBonus) -> int | None:
+    """From the reference, if it has one of this campaign's."""
+    found = re.search(rf" {session.campaign.tag}-\d+-(\d+)\)$", bonus.reason)
+    return int(found[1]) if found else None
+
+
+def _add_paid(
+    session: CampaignSession, campaign: Campaign, assignment: AssignmentRow, bonus: RemoteBonus
+) -> None:
+    worker, through = session.get_one(WorkerRow, assignment.worker_id), _through(session, bonus)
+    cost = campaign.fee_schedule.with_fee(bonus.cents)
+    # A run that is rewarded already has been paid twice, and the second counts as sent by hand.
+    is_first = through and not payments.is_rewarded(session, worker.id, through)
+    session.add(
+        BonusRow(
+            campaign_id=session.campaign.id,
+            worker_id=worker.id,
+            assignment_id=assignment.id,
+            through=through if is_first else None,
+            amount_cents=bonus.cents,
+            cost_cents=cost,
+            paid_at=bonus.granted_at,
+        )
+    )
+    worker.pay_cents += bonus.cents
+    worker.cost_cents += cost

@@ -3,26 +3,21 @@
 import base64
 import hashlib
 import zlib
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.collect import derived_state
+from mturk_pipeline.collect import bonuses, derived_state, recording
 from mturk_pipeline.collect.budget import assignment_cents
 from mturk_pipeline.collect.poll_context import PollContext
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import to_cents
-from mturk_pipeline.mturk.records import RemoteBonus, RemoteHit
-from mturk_pipeline.store import hits, items, payments, totals
+from mturk_pipeline.mturk.records import RemoteHit
+from mturk_pipeline.store import hits, items, totals
 from mturk_pipeline.store.sessions import CampaignSession, batches
 from mturk_pipeline.store.tables import (
     PUBLISHED,
-    AssignmentRow,
-    BonusRow,
     HitRow,
     HitState,
     PlaceRow,
-    WorkerRow,
 )
 
 # An annotation may have 255 characters. Workers never see it.
@@ -43,88 +38,80 @@ def token_of(remote: RemoteHit) -> str:
 
 
 def adopt_hits(context: PollContext) -> None:
-    """After a backup was restored, the marketplace knows HITs and extensions that we do not."""
-    unknown, known = _listed(context)
-    if not unknown and not known:
+    """A restored backup lacks the HITs, extensions and bonuses that came after it."""
+    unknown, ahead = _listed(context)
+    if not unknown and not ahead:
         return
     with context.store.writing() as session:
-        for hit in hits.with_ids(session, known):
-            hit.max_assignments = max(hit.max_assignments, known[hit.id].max_assignments)
+        for hit in hits.with_ids(session, ahead):
+            hit.max_assignments = max(hit.max_assignments, ahead[hit.id].max_assignments)
+            if hit.state == HitState.PLANNED:
+                # So that it is looked for, and not made again.
+                hit.attempted_at = hit.attempted_at or context.clock()
         if unknown:
             _adopt(session, context, unknown[::-1])
+        reviewed = [each.id for each in (*unknown, *ahead.values()) if each.reviewed]
+        worked_on = hits.with_mturk_ids(session, reviewed)
     if unknown:
         context.log.warning(
             "Took over %s of this campaign that the database lacked, as after restoring a backup.",
             count_of(len(unknown), "HIT"),
         )
+    if context.campaign.workers.bonus:
+        _adopt_bonuses(context, worked_on)
 
 
-def record_bonuses(context: PollContext, closed: Sequence[HitRow]) -> None:
+def record_bonuses(context: PollContext, answered: Sequence[HitRow]) -> None:
     """Count the bonuses on these HITs that were sent by hand, or since a backup."""
     outcomes = context.each(
-        "list bonuses", lambda h: context.marketplace.bonuses(h.remote_id), closed
+        "list bonuses", lambda h: context.marketplace.bonuses(h.remote_id), answered
     )
-    found = {hit: each for hit, each in outcomes.items() if isinstance(each, list) and each}
-    if not found:
-        return
-    with context.store.writing() as session:
-        assignments = payments.assignments_of(session, found)
-        paid: dict[AssignmentRow, list[RemoteBonus]] = defaultdict(list)
-        for hit, bonuses in found.items():
-            for bonus in bonuses:
-                if assignment := assignments.get((hit.id, bonus.assignment_id)):
-                    paid[assignment].append(bonus)
-        for assignment, bonuses in paid.items():
-            _record_unknown(session, context.campaign, assignment, bonuses)
+    if found := {hit: each for hit, each in outcomes.items() if isinstance(each, list) and each}:
+        with context.store.writing() as session:
+            bonuses.record_listed(session, context.campaign, found)
 
 
-def _record_unknown(
-    session: CampaignSession, campaign: Campaign, assignment: AssignmentRow, paid: list[RemoteBonus]
-) -> None:
-    stored = payments.bonuses_on(session, [assignment.id])
-    ours = tuple(f" {session.campaign.tag}-{b.worker_id}-{b.through})" for b in stored)
-    others = sorted((b for b in paid if not b.reason.endswith(ours)), key=lambda b: b.granted_at)
-    worker = session.get_one(WorkerRow, assignment.worker_id)
-    for bonus in others[sum(each.through is None for each in stored) :]:
-        cost = campaign.fee_schedule.with_fee(bonus.cents)
-        session.add(
-            BonusRow(
-                campaign_id=session.campaign.id,
-                worker_id=worker.id,
-                assignment_id=assignment.id,
-                amount_cents=bonus.cents,
-                cost_cents=cost,
-                paid_at=bonus.granted_at,
-            )
-        )
-        worker.pay_cents, worker.cost_cents = (
-            worker.pay_cents + bonus.cents,
-            worker.cost_cents + cost,
-        )
+def _adopt_bonuses(context: PollContext, worked_on: Sequence[HitRow]) -> None:
+    """Before any is paid, since the answers that are read again earn their bonuses again."""
+    marketplace = context.marketplace
+    listed = {hit: marketplace.bonuses(hit.remote_id) for hit in worked_on}
+    if paid := {hit: each for hit, each in listed.items() if each}:
+        answers = {hit: marketplace.assignments(hit.remote_id, expected=0) for hit in paid}
+        recording.record_answers(context, answers, paid)
 
 
 def _listed(context: PollContext) -> tuple[list[RemoteHit], dict[int, RemoteHit]]:
-    """This campaign's HITs that have no row, and by row those that have grown."""
+    """This campaign's HITs that have no row, and by row those that are ahead of theirs."""
     with context.store.reading() as session:
         prefix = f"{session.campaign.tag}-"
         unseen = {hit.id for hit in hits.in_state(session, *PUBLISHED)}
-    unknown, grown = [], {}
+    unknown, ahead = [], {}
     ours = (each for each in context.marketplace.all_hits() if each.annotation.startswith(prefix))
     for page in batches(ours, HITS_PER_PAGE):
         with context.store.reading() as session:
             stored = hits.with_tokens(session, map(token_of, page))
         rows = [stored.get(token_of(each)) for each in page]
         for remote, row in zip(page, rows, strict=True):
-            if row is None and remote.status != "Disposed":
+            if remote.status == "Disposed":
+                continue
+            if row is None:
                 unknown.append(remote)
-            elif row and remote.max_assignments > row.max_assignments:
-                grown[row.id] = remote
+            elif _is_ahead(remote, row):
+                ahead[row.id] = remote
         ids = [row.id for row in rows if row]
         unseen.difference_update(ids)
         # A listing with the newest first has nothing new after a whole page of known HITs.
         if not unseen and len(ids) == HITS_PER_PAGE and ids[0] > ids[-1]:
             break
-    return unknown, grown
+    return unknown, ahead
+
+
+def _is_ahead(remote: RemoteHit, row: HitRow) -> bool:
+    return (
+        row.state == HitState.PLANNED
+        or remote.max_assignments > row.max_assignments
+        or (row.state in PUBLISHED and remote.reviewed > row.answered)
+    )
 
 
 def _adopt(session: CampaignSession, context: PollContext, unknown: Sequence[RemoteHit]) -> None:

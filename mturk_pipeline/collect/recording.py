@@ -9,7 +9,7 @@ from mturk_pipeline.collect import bonuses, derived_state
 from mturk_pipeline.collect.derived_state import Policies
 from mturk_pipeline.collect.poll_context import PollContext
 from mturk_pipeline.mturk.documents import MalformedAnswer, answer_fields
-from mturk_pipeline.mturk.records import RemoteAssignment
+from mturk_pipeline.mturk.records import RemoteAssignment, RemoteBonus
 from mturk_pipeline.questions.base import UnreadableAnswer
 from mturk_pipeline.records import Value
 from mturk_pipeline.store import hits, items, labels, payments, totals, votes, workers
@@ -48,9 +48,11 @@ class _Arrival:
 
 
 def record_answers(
-    context: PollContext, answers: Mapping[HitRow, Sequence[RemoteAssignment]]
+    context: PollContext,
+    answers: Mapping[HitRow, Sequence[RemoteAssignment]],
+    paid: Mapping[HitRow, Sequence[RemoteBonus]] | None = None,
 ) -> int:
-    """Returns how many were new."""
+    """With the bonuses that are known to be `paid` on them. Returns how many were new."""
     found = {hit.id: remote for hit, remote in answers.items()}
     with context.store.writing() as session:
         read = hits.with_items(session, answers)
@@ -74,6 +76,8 @@ def record_answers(
             for arrival in arrivals:
                 _leave_to_user(arrival.assignment, batch.auto_approval_seconds)
         _store(session, context.policies, arrivals)
+        if paid:
+            bonuses.record_listed(session, context.campaign, paid)
         _draw_consequences(context, session, arrivals)
     for arrival in arrivals:
         if arrival.assignment.problem:

@@ -104,6 +104,11 @@ def last_rewarded_control(session: CampaignSession, worker_id: int) -> int:
     return session.scalar(query) or 0
 
 
+def is_rewarded(session: CampaignSession, worker_id: int, through: int) -> bool:
+    query = select(BonusRow.id).where(BonusRow.worker_id == worker_id, BonusRow.through == through)
+    return session.scalar(query) is not None
+
+
 def carry_rewarded_controls(session: CampaignSession, old_id: int, new_id: int) -> None:
     """A bonus of nothing keeps a merged account's controls from being rewarded again.
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 
 from mturk_pipeline import api
+from mturk_pipeline.collect import planning
 from tests.collect.promises import check_at_the_end, check_the_budget
 from tests.collect.world import lies_on_items, truth
 
@@ -14,6 +15,15 @@ TASK = {"title": "Yes or no?", "labels": ["yes", "no"]}
 
 def on_offer(world):
     return [hit for hit in world.hits() if hit["HITStatus"] == "Assignable"]
+
+
+def restore(world, backup):
+    world.engine.dispose()
+    for file in world.folder.glob("campaign.db*"):
+        file.unlink()
+    shutil.copy(backup, world.folder / "campaign.db")
+    world.restart()
+    world.collector.connect()
 
 
 @pytest.mark.parametrize("task", [TASK, {"title": "Order", "type": "rank"}])
@@ -27,12 +37,7 @@ def test_hits_published_since_a_backup_are_taken_over_with_their_answers_and_cos
     before = world.status()
     assert before.assignments >= 12
 
-    world.engine.dispose()
-    for file in world.folder.glob("campaign.db*"):
-        file.unlink()
-    shutil.copy(backup, world.folder / "campaign.db")
-    world.restart()
-    world.collector.connect()
+    restore(world, backup)
     assert world.status().spent + world.status().reserved == before.spent + before.reserved
     world.set_stopping(True)
     assert world.run({}) == "stopped"
@@ -43,6 +48,54 @@ def test_hits_published_since_a_backup_are_taken_over_with_their_answers_and_cos
     world.set_stopping(False)
     assert world.run(crowd) == "out of budget"
     check_the_budget(world)
+
+
+@pytest.mark.parametrize("max_open", [2, 20])
+def test_a_bonus_paid_since_a_backup_is_not_paid_again(make_world, max_open):
+    bonus = {"amount": 1, "controls": 2, "accuracy": 1}
+    world = make_world(items=10, hit={"max_open": max_open}, workers={"bonus": bonus})
+    crowd = world.new_workers(2)
+    world.poll()
+    backup = api.backup(world.file, world.folder / "backup.db")
+    for _ in range(5):
+        for worker in crowd:
+            world.work(worker, limit=1)
+        world.poll(2)
+    assert len(world.bonuses()) == 4
+
+    world.wait(hours=25)
+    restore(world, backup)
+    assert world.run({}) == "done"
+    world.poll(4)
+    assert len(world.bonuses()) == 4
+    assert world.status().spent * 100 == world.charged_cents() == 10 * 12 + 4 * 120
+
+
+def test_a_worker_who_gets_anothers_number_after_a_restore_gets_their_own_bonus(make_world):
+    world = make_world(items=4, workers={"bonus": {"amount": 1, "controls": 1, "accuracy": 1}})
+    first, second = sorted(world.new_workers(2))
+    world.poll()
+    backup = api.backup(world.file, world.folder / "backup.db")
+    world.work(second, limit=1)
+    world.poll(2)
+    world.work(first, limit=1)
+    world.call("ApproveAssignment", AssignmentId=world.assignments()[1]["AssignmentId"])
+
+    restore(world, backup)
+    world.poll(2)
+    assert sorted(bonus["WorkerId"] for bonus in world.bonuses()) == [first, second]
+
+
+def test_a_hit_that_was_only_planned_at_a_backup_is_not_published_again(make_world):
+    world = make_world(items=2)
+    planning.plan(world.collector._context())
+    backup = api.backup(world.file, world.folder / "backup.db")
+    world.poll()
+
+    world.wait(hours=25)
+    restore(world, backup)
+    world.poll(3)
+    assert len(world.hits()) == world.status().open_hits == 1
 
 
 def test_an_extension_since_a_backup_is_counted_before_more_is_bought(make_world):
