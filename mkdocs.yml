@@ -18,9 +18,8 @@ validation:
   anchors: warn
 
 nav:
-  - Start:
-      - What is where: index.md
-      - tutorial.md
+  - Home: index.md
+  - Tutorial: tutorial.md
   - Collect labels:
       - first-campaign.md
       - prolific.md
@@ -50,9 +49,8 @@ nav:
       - tasks.md
       - files.md
       - report.md
-      - report-scores.md
+      - mturk-differences.md
   - How it works:
       - methods.md
-      - sets-and-spans.md
       - figures.md
       - architecture.md

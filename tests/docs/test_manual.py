@@ -4,36 +4,16 @@ import configparser
 import inspect
 import re
 import shlex
-import subprocess
 from importlib import import_module
 
 import pytest
 import yaml
 
 from mturk_pipeline.campaign.loading import load_campaign
-from mturk_pipeline.cli.app import run
 from tests.docs import api_reference, commands
-from tests.docs.pages import PAGES, PROGRAM, ROOT, blocks, lines
-
-# CI runs these itself, around the tests.
-SET_UP = ("make ", "python3 -m venv", ". .venv", "pip install", "mturk-pipeline demo\n")
+from tests.docs.pages import PAGES, PROGRAM, ROOT, blocks, run_snippets
 
 each_page = pytest.mark.parametrize("page_file", PAGES, ids=lambda page: page.name)
-
-
-def run_shell(code):
-    """Our own commands run in this process, which saves importing every library each time."""
-    script = ""
-    for line in [*lines(code), None]:
-        if line and not line.startswith((PROGRAM, *SET_UP)):
-            script += line
-            continue
-        subprocess.run(["bash", "-euc", script], check=True)
-        script = ""
-        if line and not re.sub(r" +#.*", "", line).startswith(SET_UP):
-            with pytest.raises(SystemExit) as ending:
-                run(shlex.split(line.partition(" > ")[0], comments=True)[1:])
-            assert not ending.value.code, line
 
 
 def parse(command_line):
@@ -52,12 +32,7 @@ def parse(command_line):
 def test_a_pages_snippets_run_in_order_from_an_empty_folder(page_file, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("logging.basicConfig", lambda **_: None)
-    names = {}
-    for language, code in blocks(page_file, "sh", "python"):
-        if language == "sh":
-            run_shell(code)
-        else:
-            exec(compile(code, page_file.name, "exec"), names)
+    run_snippets(page_file)
 
 
 @each_page
