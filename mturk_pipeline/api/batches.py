@@ -32,7 +32,7 @@ from mturk_pipeline.collect.budget import assignment_cents
 from mturk_pipeline.collect.locked_settings import START_AFRESH, check_locked
 from mturk_pipeline.collect.progress import Outcome
 from mturk_pipeline.errors import InputError, PipelineError
-from mturk_pipeline.files.sources import find_encoding, open_source
+from mturk_pipeline.files.sources import open_source
 from mturk_pipeline.files.tables import Table, TableSource, path_of, read_table
 from mturk_pipeline.files.writing import Cell, check_output, protect_inputs, write_table
 from mturk_pipeline.market.questions import QuestionError
@@ -244,8 +244,7 @@ def batch_results(
 
 def _read_template(path: Path) -> str:
     source = open_source(path, 4 * QUESTION_BYTES)
-    with source.open_text(find_encoding(source)) as stream:
-        markup = stream.read()
+    markup = source.read_text()
     if NOT_IN_XML.search(markup) or "<" not in markup:
         raise source.refusal("this is not HTML. Give the template first, and then the table.")
     return markup

@@ -24,13 +24,7 @@ from mturk_pipeline.campaign.loading import DEFAULT_FILE, load_campaign
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect.marketplace_backend import Link
 from mturk_pipeline.collect.progress import Outcome
-from mturk_pipeline.crowd.examples import (
-    IMAGE_TASKS,
-    REVIEW_TASKS,
-    example_settings,
-    write_example_data,
-)
-from mturk_pipeline.crowd.reviews import MOST_REVIEWS
+from mturk_pipeline.crowd.examples import ExampleCampaign, example_for
 from mturk_pipeline.crowd.simulated import Truths, usual_size
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.learn.metrics import correlations
@@ -39,11 +33,6 @@ from mturk_pipeline.records import Item
 from mturk_pipeline.results.snapshot import Results, read_results, training_set
 from mturk_pipeline.starter.campaign_file import commented_campaign
 
-# What a demo's items are, and the fewest, usual and most of them, controls aside. The usual numbers
-# of sentences and images are the papers'.
-SENTENCES = ("synthetic, model-labelled sentences", 20, 700, 700)
-IMAGES = ("generated images", 8, 57, 700)
-REVIEWS = ("generated reviews", 12, 60, MOST_REVIEWS * 2 // 3)
 LABELS, MODEL, REPORT, TRUTH = "labels.csv", "model.json", "report.html", "truth.csv"
 
 
@@ -85,19 +74,18 @@ def demo(
 
     The folder is by default a new one in the working directory. `items` makes the demo smaller.
     """
-    kind, fewest, usual, most = (
-        IMAGES if task in IMAGE_TASKS else REVIEWS if task in REVIEW_TASKS else SENTENCES
-    )
+    example = example_for(task)
+    fewest, usual, most = example.sizes
     items = usual if items is None else items
     if not fewest <= items <= most:
         raise PipelineError(f"This demo has {fewest} to {most} items. Change --items.")
     folder = Path(folder or _unused_folder(task))
-    campaign = _write_campaign(folder, task, items)
-    on_step(f"Publishing {items} {kind} to a simulated crowd.")
+    campaign = _write_campaign(folder, example, items)
+    on_step(f"Publishing {items} {example.description} to a simulated crowd.")
     _run_with_crowd(campaign, folder / TRUTH, _crowd_size(campaign, items), interrupt or Event())
     on_step("Writing the labels and the report.")
     export(campaign, folder / LABELS)
-    training = train(campaign, folder / MODEL) if task == "classify" else None
+    training = train(campaign, folder / MODEL) if example.has_classifier else None
     report(campaign, folder / REPORT)
     shared = campaign.task.is_comparison
     truths = (
@@ -126,10 +114,10 @@ def _unused_folder(task: str) -> str:
     return next(name for name in names if not os.path.lexists(name))
 
 
-def _write_campaign(folder: Path, task: str, items: int) -> Campaign:
-    text = commented_campaign(example_settings(task), has_images=task in IMAGE_TASKS)
+def _write_campaign(folder: Path, example: ExampleCampaign, items: int) -> Campaign:
+    text = commented_campaign(example.settings, has_images=example.has_images)
     with adding_to(folder, also_free=(LABELS, MODEL, REPORT)) as draft:
-        write_example_data(draft, task, items=items)
+        example.write_data(draft, items)
         (draft / DEFAULT_FILE).write_text(text, encoding="utf-8")
     return load_campaign(folder)
 

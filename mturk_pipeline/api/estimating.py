@@ -18,6 +18,7 @@ from mturk_pipeline.files.sources import is_folder
 from mturk_pipeline.files.tables import TableSource, name_of
 from mturk_pipeline.importers.model_votes import AnswerFile, read_answers
 from mturk_pipeline.messages import count_of, listing, quote
+from mturk_pipeline.questions.registry import DEFAULT_TYPE, question_type
 from mturk_pipeline.results.estimates import MAX_GROUPS, label_rows, read_estimates
 
 __all__ = ["Estimates", "cautions", "estimate"]
@@ -46,8 +47,24 @@ def estimate(
         with reading(labels) as opened:
             found = _of_campaign(opened, known, by, task, level, width)
         return replace(found, notes=(*opened.notes, *found.notes))
-    _check_choices(task := task or "classify", level, width)
-    file = read_answers(labels, numeric=task == "score", group_by=by, columns=columns)
+    question = question_type(task or DEFAULT_TYPE).model_validate({})
+    if not question.has_shares_or_mean:
+        raise PipelineError(f"There is no estimate for {task!r}. Choose classify or score.")
+    return _of_table(labels, known, by, level, width, numeric=question.is_numeric, columns=columns)
+
+
+def _of_table(
+    labels: TableSource,
+    known: TableSource | None,
+    by: str | None,
+    level: float,
+    width: float | None,
+    *,
+    numeric: bool,
+    columns: Mapping[str, str] | None = None,
+) -> Estimates:
+    _check_choices(level, width, numeric=numeric)
+    file = read_answers(labels, numeric=numeric, group_by=by, columns=columns)
     if len(file.models) > 1:
         raise PipelineError(
             f"{name_of(labels)} has the answers of {len(file.models)} models, "
@@ -61,7 +78,7 @@ def estimate(
             "Give --by a column with fewer."
         )
     notes = list(file.notes)
-    if task == "score":
+    if numeric:
         audited = _read_sample(known, file, None, notes)
         scores = [None if each.label is None else float(each.label) for each in file.answers]
         trusted = {row: float(score) for row, score in audited.items()}
@@ -96,7 +113,7 @@ def _of_campaign(
     width: float | None,
 ) -> Estimates:
     session, campaign = opened.session, opened.campaign
-    suitable = [q for q in campaign.questions if q.classes or (q.is_numeric and not q.compares)]
+    suitable = [q for q in campaign.questions if q.has_shares_or_mean]
     question = campaign.question_named(task) if task or not suitable else suitable[0]
     if question not in suitable:
         raise PipelineError(
@@ -104,9 +121,8 @@ def _of_campaign(
         )
     if known is not None or question.is_numeric:
         rows = list(label_rows(session, campaign, question, by))
-        kind = "score" if question.is_numeric else "classify"
-        return estimate(rows, known, by=by and "group", task=kind, level=level, width=width)
-    _check_choices("classify", level, width)
+        return _of_table(rows, known, by and "group", level, width, numeric=question.is_numeric)
+    _check_choices(level, width, numeric=False)
     found = read_estimates(session, campaign, question, by=by, level=level, width=width)
     if found is None:
         raise PipelineError(f"{campaign.file}: no item is settled yet. Run the campaign first.")
@@ -134,14 +150,12 @@ def _has_bounds(found: Estimates) -> bool:
     return any(each and each.low is not None for each in (found.mean, *found.shares.values()))
 
 
-def _check_choices(task: str, level: float, width: float | None) -> None:
-    if task not in {"classify", "score"}:
-        raise PipelineError(f"There is no estimate for {task!r}. Choose classify or score.")
+def _check_choices(level: float, width: float | None, *, numeric: bool) -> None:
     if not 0.5 <= level < 1:
         raise PipelineError(
             f"--level is {level:g}. Give a share such as 0.95, from 0.5 to below 1."
         )
-    if width is not None and not 0 < width < (MAX_SCORE if task == "score" else 1):
+    if width is not None and not 0 < width < (MAX_SCORE if numeric else 1):
         raise PipelineError(
             f"--width is {width:g}. Give the distance from low to high, such as 0.05 for shares."
         )

@@ -12,7 +12,7 @@ from typing import Self
 from mturk_pipeline.api.opening import find
 from mturk_pipeline.database import parse_url
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.sources import find_encoding, open_source
+from mturk_pipeline.files.sources import open_source
 from mturk_pipeline.files.tables import read_table
 from mturk_pipeline.files.writing import check_output, write_table
 from mturk_pipeline.languages import named_language
@@ -480,8 +480,7 @@ def _cents(dollars: Dollars) -> int:
 
 def _read_text(path: Path) -> str:
     source = open_source(path, LONGEST_TEXT_BYTES)
-    with source.open_text(find_encoding(source)) as stream:
-        text = stream.read()
+    text = source.read_text()
     if "\0" in text:
         raise source.refusal("this is not a text file.")
     return text.removeprefix("\ufeff")

@@ -12,10 +12,9 @@ from typing import Any
 
 from mturk_pipeline.campaign.from_values import class_types_of, save_table
 from mturk_pipeline.campaign.inputs import read_inputs
-from mturk_pipeline.campaign.invitations import MOST_PERSONAL_LINKS
 from mturk_pipeline.campaign.loading import DEFAULT_FILE, load_campaign
-from mturk_pipeline.campaign.settings import Columns, PolicySettings
-from mturk_pipeline.crowd.examples import example_settings, sample_note, write_example_data
+from mturk_pipeline.campaign.settings import MOST_PERSONAL_LINKS, Columns, PolicySettings
+from mturk_pipeline.crowd.examples import example_for
 from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.cell_types import ColumnTypes, cell_text
 from mturk_pipeline.files.images import relative
@@ -108,11 +107,11 @@ def init(
             settings |= {"columns": named, "task": task_settings(inferred, task, question, labels)}
             has_images, notes = False, inferred.notes
         elif items is None:
-            example = example_settings(task)
-            write_example_data(draft, task, items=SAMPLE_ITEMS)
+            example = example_for(task)
+            example.write_data(draft, SAMPLE_ITEMS)
             (draft / "truth.csv").unlink(missing_ok=True)
-            settings |= {key: example[key] for key in ("items", "controls", "task")}
-            has_images, notes = any(map(Path.is_dir, draft.iterdir())), [sample_note(task)]
+            settings |= {key: example.settings[key] for key in ("items", "controls", "task")}
+            has_images, notes = example.has_images, [example.note]
         else:
             notes, question = [], _blank_question(task)
             known = paths.get("items" if controls is items else "controls")

@@ -13,7 +13,7 @@ from mturk_pipeline.campaign.controls import ControlFile
 from mturk_pipeline.campaign.documents import DocumentFile
 from mturk_pipeline.campaign.items import ItemFile
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.files.sources import MEGABYTE, find_encoding, open_source
+from mturk_pipeline.files.sources import MEGABYTE, open_source
 from mturk_pipeline.messages import count_of, listing
 from mturk_pipeline.records import Item, Value
 from mturk_pipeline.sections import Section
@@ -41,7 +41,7 @@ class AddedControl(Section):
 def read_added(path: Path) -> dict[str, AddedControl]:
     """By id."""
     source, found = open_source(path, MAX_BYTES), {}
-    with source.open_text(find_encoding(source)) as lines:
+    with source.open_text() as lines:
         for number, line in enumerate(lines, 1):
             try:
                 if line.strip():

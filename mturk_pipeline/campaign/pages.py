@@ -19,6 +19,7 @@ from mturk_pipeline.characters import fit_for_xml
 from mturk_pipeline.documents.items import split_at_terms
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.images import names_image
+from mturk_pipeline.files.sources import open_source
 from mturk_pipeline.languages import Language
 from mturk_pipeline.questions.base import Question, column
 from mturk_pipeline.questions.score import plain_number
@@ -272,15 +273,7 @@ def _template_of(question: Question, language: Language) -> Template:
 
 def _load(path: Path, language: Language) -> Template:
     try:
-        if path.stat().st_size > TEMPLATE_BYTES:
-            raise PipelineError(
-                f"{path}: a template may have {TEMPLATE_BYTES:,} bytes. Shorten it."
-            )
-        return _environment(language).from_string(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise PipelineError(f"{path}: {error.strerror}. Correct task.template.") from error
-    except UnicodeDecodeError as error:
-        raise PipelineError(f"{path}: the template is not UTF-8. Save it as UTF-8.") from error
+        return _environment(language).from_string(open_source(path, TEMPLATE_BYTES).read_text())
     except TemplateSyntaxError as error:
         raise PipelineError(
             f"{path}, line {error.lineno}: {error.message} Correct the template's Jinja2 syntax."

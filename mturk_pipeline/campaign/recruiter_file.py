@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pydantic import Field, ValidationError
 
-from mturk_pipeline.campaign.addresses import is_host_and_port
 from mturk_pipeline.campaign.keys import explain
 from mturk_pipeline.campaign.loading import absolute_database, fill_in_environment
 from mturk_pipeline.campaign.prolific import ProlificSettings
-from mturk_pipeline.campaign.tls import TlsSettings
+from mturk_pipeline.campaign.rules import is_host_and_port
+from mturk_pipeline.campaign.settings import TlsSettings
 from mturk_pipeline.campaign.yaml_file import Document, read_yaml
 from mturk_pipeline.sections import Section
 

@@ -14,7 +14,7 @@ from ruamel.yaml.representer import RoundTripRepresenter
 
 from mturk_pipeline.campaign.yaml_file import MAX_BYTES, read_yaml
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.sources import find_encoding, open_source
+from mturk_pipeline.files.sources import open_source
 
 _NUMBER = re.compile(r"(0|[1-9][0-9]{0,8})(\.[0-9]{1,4})?")
 _UNWRAPPED = 100_000
@@ -37,9 +37,7 @@ _Writer.add_representer(ScalarNode, lambda by, node: by.represent_scalar(node.ta
 
 def with_settings(file: Path, changes: Mapping[str, Any]) -> str:
     read_yaml(file)  # for its limits and its messages
-    source = open_source(file, MAX_BYTES)
-    with source.open_text(find_encoding(source)) as stream:
-        before = stream.read()
+    before = open_source(file, MAX_BYTES).read_text()
     yaml, out = YAML(), io.StringIO()
     yaml.Constructor, yaml.Representer = _Reader, _Writer
     yaml.preserve_quotes, yaml.width = True, _UNWRAPPED

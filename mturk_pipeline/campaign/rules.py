@@ -1,14 +1,15 @@
 """The rules of a campaign that no single key's type can state."""
 
+import re
 from collections.abc import Iterator
 
-from mturk_pipeline.campaign.addresses import broken_address_rules
 from mturk_pipeline.campaign.models import broken_model_rules
-from mturk_pipeline.campaign.settings import QUESTION_KEYS, Campaign, TaskSettings
+from mturk_pipeline.campaign.settings import MARKETPLACES, QUESTION_KEYS, Campaign, TaskSettings
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.languages import find_language
-from mturk_pipeline.messages import listing, quote
+from mturk_pipeline.messages import listing, nearest, quote
+from mturk_pipeline.network import is_web_address, plain_http_problem
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.sections import Broken, Key, keys_named
 
@@ -31,7 +32,7 @@ def broken_rules(campaign: Campaign) -> Iterator[Broken]:
     yield from _policy(campaign)
     yield from _method(campaign)
     yield from _workers(campaign)
-    yield from broken_address_rules(campaign)
+    yield from _addresses(campaign)
     yield from _prolific(campaign)
     if "invitations" in campaign.model_fields_set and (
         campaign.prolific or campaign.marketplace != "local"
@@ -225,3 +226,43 @@ def _prolific(campaign: Campaign) -> Iterator[Broken]:
             f"prolific.reward is less than {prolific.hits} HITs at {campaign.hit.reward} each. "
             "Raise it, or leave it out.",
         )
+
+
+def _addresses(campaign: Campaign) -> Iterator[Broken]:
+    marketplace = campaign.marketplace
+    if marketplace not in MARKETPLACES and not is_web_address(marketplace):
+        yield (
+            keys_named("marketplace"),
+            "marketplace must be local, sandbox, live or an http(s) URL with no password in it. "
+            f"Did you mean {nearest(marketplace, MARKETPLACES)!r}?",
+        )
+    elif marketplace != "local":
+        for name in ("listen", "public_url", "tls", "consent"):
+            if getattr(campaign, name):
+                cure = "Remove it, or use `marketplace: local`."
+                yield keys_named(name), f"{name} is only for the embedded marketplace. {cure}"
+    if campaign.listen is not None and not is_host_and_port(campaign.listen):
+        yield keys_named("listen"), "listen must be HOST:PORT, such as 0.0.0.0:8000."
+    if campaign.public_url is not None and not is_web_address(campaign.public_url):
+        yield (
+            keys_named("public_url"),
+            "public_url must be a URL, such as https://label.example.org.",
+        )
+    elif marketplace == "local":
+        yield from _tls(campaign)
+    if not re.match(r"sqlite:///(?!:memory:).|postgres(ql)?(\+\w+)?://", campaign.database):
+        forms = "sqlite:///FILE.db or postgresql://USER:PASSWORD@HOST/NAME"
+        yield keys_named("database"), f"database must be {forms}."
+
+
+def _tls(campaign: Campaign) -> Iterator[Broken]:
+    host = (campaign.listen or "").rpartition(":")[0]
+    if campaign.tls and not host:
+        yield keys_named("tls"), "tls needs a port. Add `listen`, such as 0.0.0.0:8443."
+    if problem := plain_http_problem(host, campaign.public_url, has_certificate=bool(campaign.tls)):
+        yield keys_named("public_url listen tls"), problem
+
+
+def is_host_and_port(text: str) -> bool:
+    found = re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\]):([0-9]{1,5})", text)
+    return bool(found and int(found[2]) < 2**16)

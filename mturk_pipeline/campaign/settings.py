@@ -16,10 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from mturk_pipeline.campaign.invitations import InvitationSettings
 from mturk_pipeline.campaign.models import MAX_MODELS, ModelSettings
 from mturk_pipeline.campaign.prolific import ProlificSettings
-from mturk_pipeline.campaign.tls import TlsSettings
 from mturk_pipeline.consensus.adaptive.terms import Terms
 from mturk_pipeline.consensus.methods import find_method
 from mturk_pipeline.documents.identifiers import find_identifiers
@@ -28,6 +26,7 @@ from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cell_types import known_type
 from mturk_pipeline.languages import Language, find_language, phrase
 from mturk_pipeline.money import round_cents
+from mturk_pipeline.network import Certificate
 from mturk_pipeline.questions.base import Question, StoppingRule
 from mturk_pipeline.questions.batch import Batch
 from mturk_pipeline.questions.compare import COMPARE, ComparedType, compared_questions
@@ -35,7 +34,9 @@ from mturk_pipeline.questions.registry import DEFAULT_TYPE, question_type
 from mturk_pipeline.questions.score import Scale
 from mturk_pipeline.sections import YEAR_SECONDS, Dollars, Section, Share
 
+MARKETPLACES = ("local", "sandbox", "live")
 MAX_QUESTIONS = 30
+MOST_PERSONAL_LINKS = 1000
 # The keys of a task that are its one question's.
 QUESTION_KEYS = ("type", "labels", "scale", "cant_tell")
 # Amazon charged more from this many assignments, and no smaller HIT can be extended to it.
@@ -279,6 +280,29 @@ class Fees(Section):
 
 
 NO_FEES = Fees(rate=Decimal(0), minimum=Decimal(0), large_hit_rate=Decimal(0))
+
+
+class InvitationSettings(Section):
+    personal: int = Field(0, ge=0, le=MOST_PERSONAL_LINKS)
+    """Personal links that `run` prints, each good for one account."""
+    shared: int | None = Field(None, ge=0, le=1_000_000)
+    """Accounts that the shared link admits. By default any number, or none with personal links."""
+
+    @property
+    def shared_limit(self) -> int | None:
+        return 0 if self.shared is None and self.personal else self.shared
+
+
+class TlsSettings(Section):
+    certificate: Path
+    """The site's certificate chain, as a PEM file."""
+    key: Path
+    """Its private key, as a PEM file with no password."""
+
+    def files(self, folder: Path) -> Certificate:
+        """Relative paths start at `folder`."""
+        paths = (os.path.expanduser(each) for each in (self.certificate, self.key))  # noqa: PTH111
+        return Certificate(*(folder / path for path in paths))
 
 
 class Campaign(Section):

@@ -9,7 +9,7 @@ import yaml
 
 from mturk_pipeline.characters import UNSTORABLE
 from mturk_pipeline.errors import InputError
-from mturk_pipeline.files.sources import MEGABYTE, find_encoding, open_source
+from mturk_pipeline.files.sources import MEGABYTE, open_source
 from mturk_pipeline.messages import quote
 from mturk_pipeline.sections import Key
 
@@ -43,9 +43,7 @@ class Document:
 
 
 def read_yaml(path: Path) -> Document:
-    source = open_source(path, MAX_BYTES)
-    with source.open_text(find_encoding(source)) as stream:
-        text = stream.read()
+    text = open_source(path, MAX_BYTES).read_text()
     document = Document(path)
     try:
         _check_size(text, document)

@@ -1,5 +1,8 @@
 """The example campaigns, at full size for `demo` and as small samples for `init`."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,73 +13,93 @@ import yaml
 from mturk_pipeline.campaign.loading import DEFAULT_FILE
 from mturk_pipeline.campaign.settings import TaskSettings
 from mturk_pipeline.crowd.clumps import LEAST, MOST, write_image
-from mturk_pipeline.crowd.reviews import reviews
+from mturk_pipeline.crowd.reviews import MOST_REVIEWS, reviews
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.tables import read_table
 from mturk_pipeline.files.writing import write_table
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.resources import bundled
 
-IMAGE_TASKS = ("score", "rank", "compare")
-REVIEW_TASKS = ("multilabel", "spans", "pairwise", "text")
-TASK_TYPES = ("classify", *IMAGE_TASKS, *REVIEW_TASKS)
 FRAMES = 5
-# A question type on its own can buy more votes in a demo's time than one of three can.
-POLICY_ALONE = {
-    "score": {"min_votes": 18, "max_votes": 27},
-    "rank": {"min_votes": 2, "comparisons": 44},
-}
 
 
-def example_settings(task: str) -> dict[str, Any]:
-    """Sentences for `classify`, images for matters of degree, and reviews for the rest."""
-    if task not in TASK_TYPES:
-        raise PipelineError(
-            f"There is no question type {task!r}. Use one of {', '.join(TASK_TYPES)}."
-        )
-    if task in REVIEW_TASKS:
-        question = _review_question(task)
-        lone = question.model_dump(include={"type", "title", "instructions", "labels"})
-        controls = {} if question.has_consensus else {"controls": None}
-        return _bundled_settings("reviews") | {"task": lone} | controls
-    settings = _bundled_settings("clumpiness" if task in IMAGE_TASKS else "ear-findings")
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExampleCampaign:
+    settings: dict[str, Any]
+    # Writes items.csv, controls.csv, truth.csv and any images, given a folder and how many items.
+    write_data: Callable[[Path, int], None]
+    # What its items are, and what `init` says about them.
+    description: str
+    note: str
+    # The fewest, usual and most items in a demo. Those of sentences and images are the papers'.
+    sizes: tuple[int, int, int]
+    has_images: bool = False
+    has_classifier: bool = False
+
+
+def example_for(task: str) -> ExampleCampaign:
+    makers: dict[str, Callable[[str], ExampleCampaign]] = {
+        "classify": _sentences,
+        # A type on its own can buy more votes in a demo's time than one of three can. Only scores
+        # get stacks of frames, because three stacks side by side are hard to compare.
+        "score": partial(_images, frames=FRAMES, min_votes=18, max_votes=27),
+        "rank": partial(_images, min_votes=2, comparisons=44),
+        "compare": _images,
+        **dict.fromkeys(["multilabel", "spans", "pairwise", "text"], _reviews),
+    }
+    if task not in makers:
+        raise PipelineError(f"There is no question type {task!r}. Use one of {', '.join(makers)}.")
+    return makers[task](task)
+
+
+def _sentences(task: str) -> ExampleCampaign:
+    settings = _bundled_settings("ear-findings")
     settings["task"]["type"] = task
-    settings["policy"] |= POLICY_ALONE.get(task, {})
-    return settings
+    return ExampleCampaign(
+        settings=settings,
+        write_data=_write_sentences,
+        description="synthetic, model-labelled sentences",
+        note="The sample sentences are synthetic and model-labelled. Put your own in their place.",
+        sizes=(20, 700, 700),
+        has_classifier=True,
+    )
 
 
-def write_example_data(folder: Path, task: str, *, items: int, seed: int = 0) -> None:
-    """Write items.csv, controls.csv, the items' truth.csv and any images."""
-    if task == "classify":
-        _write_sentences(folder, items)
-    elif task in REVIEW_TASKS:
-        _write_reviews(folder, _review_question(task), items, seed)
-    else:
-        # Three stacks side by side are hard to compare, so only scores get stacks.
-        _write_images(folder, items, FRAMES if task == "score" else 1, np.random.default_rng(seed))
+def _images(task: str, frames: int = 1, **policy: int) -> ExampleCampaign:
+    settings = _bundled_settings("clumpiness")
+    settings["task"]["type"] = task
+    settings["policy"] |= policy
+    return ExampleCampaign(
+        settings=settings,
+        write_data=partial(_write_images, frames=frames),
+        description="generated images",
+        note="The sample images are drawings. Put your own in their place.",
+        sizes=(8, 57, 700),
+        has_images=True,
+    )
 
 
-def sample_note(task: str) -> str:
-    if task in IMAGE_TASKS:
-        return "The sample images are drawings. Put your own in their place."
-    if task in REVIEW_TASKS:
-        return "The sample reviews are generated. Put your own in their place."
-    return "The sample sentences are synthetic and model-labelled. Put your own in their place."
+def _reviews(task: str) -> ExampleCampaign:
+    settings = _bundled_settings("reviews")
+    question = {q.type: q for q in TaskSettings.model_validate(settings["task"]).questions}[task]
+    settings["task"] = question.model_dump(include={"type", "title", "instructions", "labels"})
+    return ExampleCampaign(
+        settings=settings if question.has_consensus else settings | {"controls": None},
+        write_data=partial(_write_reviews, question=question),
+        description="generated reviews",
+        note="The sample reviews are generated. Put your own in their place.",
+        sizes=(12, 60, MOST_REVIEWS * 2 // 3),
+    )
 
 
 def _bundled_settings(name: str) -> dict[str, Any]:
     return dict(yaml.safe_load((bundled("config") / name / DEFAULT_FILE).read_text("utf-8")))
 
 
-def _review_question(task: str) -> Question:
-    questions = TaskSettings.model_validate(_bundled_settings("reviews")["task"]).questions
-    return next(question for question in questions if question.type == task)
-
-
-def _write_reviews(folder: Path, question: Question, items: int, seed: int) -> None:
+def _write_reviews(folder: Path, items: int, question: Question) -> None:
     """Without a consensus there is no truth, and so no controls."""
     rows, truths = [], []
-    for number, review in enumerate(reviews(items + items // 2, seed), 1):
+    for number, review in enumerate(reviews(items + items // 2, seed=0), 1):
         pair = review.pair if question.columns else {}
         rows.append({"id": f"r{number}", "text": review.text, **pair})
         truths.append(question.as_field(review.truths.get(question.name, "")))
@@ -95,9 +118,10 @@ def _write_sentences(folder: Path, items: int) -> None:
         write_table(table.header, [row for _, row in islice(table, rows)], folder / name)
 
 
-def _write_images(folder: Path, items: int, frames: int, rng: np.random.Generator) -> None:
+def _write_images(folder: Path, items: int, frames: int) -> None:
     """As in the paper, there is one control for each point of the scale."""
-    for example in example_settings("score")["task"]["examples"]:
+    rng = np.random.default_rng(0)
+    for example in _bundled_settings("clumpiness")["task"]["examples"]:
         write_image((folder / example["image"]).with_suffix(""), int(example["label"]), 1, rng)
     values = [*np.linspace(LEAST, MOST, items).round(2).tolist(), *range(LEAST, MOST + 1)]
     item_rows: list[tuple[str, str, float]] = []

@@ -13,7 +13,7 @@ from typing import Any
 from mturk_pipeline.characters import UNSTORABLE, plain
 from mturk_pipeline.errors import InputError, import_extra
 from mturk_pipeline.files.formats import MAX_CELL_CHARACTERS, limit_unpacked
-from mturk_pipeline.files.sources import MEGABYTE, Source, find_encoding, is_folder, open_source
+from mturk_pipeline.files.sources import MEGABYTE, InputFile, is_folder, open_source
 from mturk_pipeline.files.tables import MAX_PROBLEMS, TableSource, path_of, read_table
 from mturk_pipeline.messages import count_of, listing, quote
 
@@ -139,12 +139,11 @@ def _from_files(paths: list[Path], folder: Path, notes: list[str]) -> Iterator[D
         raise InputError(problems)
 
 
-def _plain_text(source: Source, _notes: list[str]) -> str:
-    with source.open_text(find_encoding(source)) as text:
-        return text.read(MAX_CHARACTERS + 1)
+def _plain_text(source: InputFile, _notes: list[str]) -> str:
+    return source.read_text(MAX_CHARACTERS + 1)
 
 
-def _word_text(source: Source, _notes: list[str]) -> str:
+def _word_text(source: InputFile, _notes: list[str]) -> str:
     docx = import_extra("docx", extra="documents", needed_for="Reading a Word document")
     try:
         with source.open() as stream:
@@ -181,7 +180,7 @@ def _word_blocks(parent: Any, styles: Mapping[str, str]) -> Iterator[str]:
             yield from _word_blocks(element, styles)
 
 
-def _pdf_text(source: Source, notes: list[str]) -> str:
+def _pdf_text(source: InputFile, notes: list[str]) -> str:
     pypdf = import_extra("pypdf", extra="documents", needed_for="Reading a PDF")
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it logs each flaw that it gets around
     texts, scanned, length = [], [], 0
@@ -209,7 +208,7 @@ def _pdf_text(source: Source, notes: list[str]) -> str:
     return "\n".join(texts)
 
 
-_READERS: dict[str, Callable[[Source, list[str]], str]] = {
+_READERS: dict[str, Callable[[InputFile, list[str]], str]] = {
     ".txt": _plain_text,
     ".docx": _word_text,
     ".pdf": _pdf_text,

@@ -16,7 +16,7 @@ Chunk = tuple[Sequence[int], Mapping[str, Sequence[str]]]
 Faults = list[tuple[int, str]]
 
 
-class CodedColumns:
+class CategoricalColumns:
     def __init__(self, chunks: Iterable[Chunk]) -> None:
         rows = [np.empty(0, np.int32)]
         parts: dict[str, list[Codes]] = defaultdict(list)

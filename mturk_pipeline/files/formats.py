@@ -13,7 +13,7 @@ from typing import Any
 from mturk_pipeline.characters import from_workbook
 from mturk_pipeline.errors import InputError, import_extra
 from mturk_pipeline.files.cell_types import ColumnTypes, JsonNumber, cell_text
-from mturk_pipeline.files.sources import MEGABYTE, Source
+from mturk_pipeline.files.sources import MEGABYTE, InputFile
 from mturk_pipeline.messages import listing, quote
 
 MAX_CELL_CHARACTERS = 1_000_000
@@ -45,11 +45,11 @@ class Grid:
 
 
 def delimited(
-    source: Source, encoding: str, delimiter: str, *, quotes: bool = True, padded: bool = False
+    source: InputFile, delimiter: str, *, quotes: bool = True, padded: bool = False
 ) -> Grid:
     def rows() -> Rows:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-        with source.open_text(encoding) as text:
+        with source.open_text() as text:
             reader = csv.reader(
                 text,
                 delimiter=delimiter,
@@ -79,17 +79,17 @@ def _csv_problem(error: csv.Error) -> str:
     )
 
 
-def sentences(source: Source, encoding: str) -> Grid:
+def sentences(source: InputFile) -> Grid:
     def rows() -> Rows:
-        with source.open_text(encoding) as text:
+        with source.open_text() as text:
             yield from ([line.strip()] for line in text)
 
     return Grid(rows, header=("text",))
 
 
-def json_records(source: Source, encoding: str) -> Grid:
+def json_records(source: InputFile) -> Grid:
     """JSON Lines, or one JSON list of objects. A key may first appear in any record."""
-    records = partial(_json_records, source, encoding)
+    records = partial(_json_records, source)
     keys: dict[str, object] = {}
     for record in records():
         if isinstance(record, dict) and len(keys) <= MAX_COLUMNS:
@@ -110,8 +110,8 @@ _decode_json = json.JSONDecoder(
 ).decode
 
 
-def _json_records(source: Source, encoding: str) -> Iterator[dict[str, object] | list[str]]:
-    with source.open_text(encoding) as text:
+def _json_records(source: InputFile) -> Iterator[dict[str, object] | list[str]]:
+    with source.open_text() as text:
         is_list = text.read(4096).lstrip().startswith("[")
         text.seek(0)
         if is_list:
@@ -136,7 +136,7 @@ def _json_record(value: object) -> dict[str, object] | BadRow:
     return BadRow('this is not a JSON object. Write one, such as {"id": "a1"}, on each line.')
 
 
-def sheets(source: Source, only: str | None) -> list[Grid]:
+def sheets(source: InputFile, only: str | None) -> list[Grid]:
     """A grid for each visible sheet of a workbook, or for the one named."""
     openpyxl = import_extra("openpyxl", extra="xlsx", needed_for="Reading a workbook")
     damaged = source.refusal("this is not an xlsx workbook, or is damaged. Save it again as one.")
@@ -202,7 +202,7 @@ def _workbook_cell(cell: Any) -> str:
     return cell_text(value)
 
 
-def limit_unpacked(source: Source, size: int) -> None:
+def limit_unpacked(source: InputFile, size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
         raise source.refusal(
             f"unpacked, the file is over the limit of {MAX_UNPACKED_BYTES // MEGABYTE:,} MB. "

@@ -9,7 +9,7 @@ import narwhals as nw
 
 from mturk_pipeline.files.cell_types import ColumnTypes, cell_text, type_of_values
 from mturk_pipeline.files.formats import Grid, Rows
-from mturk_pipeline.files.sources import Source
+from mturk_pipeline.files.sources import InputFile
 from mturk_pipeline.tabular import Tabular
 
 BATCH_ROWS = 8192
@@ -24,7 +24,7 @@ _TYPES = {
 _TRAILING_ZEROS = re.compile(r"(\.\d*[1-9])0+(?!\d)|\.0+(?!\d)")
 
 
-def in_memory(table: Any, source: Source) -> Grid:
+def in_memory(table: Any, source: InputFile) -> Grid:
     """A data frame, an Arrow table, a Hugging Face dataset, a list of dicts or a result."""
     table = _as_dicts(table) if isinstance(table, Tabular) else table
     if isinstance(table, Sequence) and all(isinstance(row, Mapping) for row in table):

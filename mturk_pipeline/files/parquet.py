@@ -13,14 +13,14 @@ from mturk_pipeline.errors import import_extra
 from mturk_pipeline.files.cell_types import Value, cell_text
 from mturk_pipeline.files.formats import Grid, Rows, limit_unpacked
 from mturk_pipeline.files.frames import BATCH_ROWS, column_types, text_rows
-from mturk_pipeline.files.sources import MEGABYTE, Source
+from mturk_pipeline.files.sources import MEGABYTE, InputFile
 
 MAX_ROWS = 100_000_000
 BATCH_BYTES = 8 * MEGABYTE
 GROUP_ROWS = 16_384
 
 
-def read_parquet(source: Source) -> Grid:
+def read_parquet(source: InputFile) -> Grid:
     with _parquet_file(source) as file:
         schema, metadata = file.schema_arrow, file.metadata
     if metadata.num_rows > MAX_ROWS:
@@ -46,7 +46,7 @@ def _arrow(module: str = "pyarrow") -> Any:
 
 
 @contextmanager
-def _parquet_file(source: Source, **options: object) -> Iterator[Any]:
+def _parquet_file(source: InputFile, **options: object) -> Iterator[Any]:
     reader = _arrow("pyarrow.parquet")
     try:
         with source.open() as stream:
@@ -86,7 +86,7 @@ def _as_frame(table: Any) -> nw.DataFrame[Any]:
     return frame
 
 
-def _unpacked_sizes(source: Source, metadata: Any) -> Iterator[int]:
+def _unpacked_sizes(source: InputFile, metadata: Any) -> Iterator[int]:
     """Bytes, piece by piece. A repeated value is stored once, but counts each time it is used."""
     repeating = []
     for group in range(metadata.num_row_groups):

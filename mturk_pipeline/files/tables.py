@@ -17,7 +17,7 @@ from mturk_pipeline.files.cell_types import ColumnTypes
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.formats import MAX_COLUMNS, NO_DELIMITER, BadRow, Grid
 from mturk_pipeline.files.numbers import column_parser, parse_number
-from mturk_pipeline.files.sources import MEGABYTE, Source, find_encoding, open_source
+from mturk_pipeline.files.sources import MEGABYTE, InputFile, open_source
 from mturk_pipeline.messages import count_of, listing, quote
 from mturk_pipeline.tabular import Tabular
 
@@ -227,7 +227,7 @@ def read_table(table: TableSource, expect: Collection[str] = ()) -> Table:
         return _file_table(path, {header_key(name) for name in expect})
     from mturk_pipeline.files.frames import in_memory  # narwhals is slow to import
 
-    source = Source(name_of(table))
+    source = InputFile(name_of(table))
     opened = _table(source.path, in_memory(table, source), set())
     if not opened.header:
         raise source.refusal("the table is empty. Give it rows and columns.")
@@ -281,34 +281,32 @@ def _workbook_table(path: Path, sheets: list[Grid], keys: set[str]) -> Table:
     return table
 
 
-def _text_table(source: Source, keys: set[str]) -> Table:
-    path, encoding = source.path, find_encoding(source)
-    with source.open_text(encoding) as text:
-        start = text.read(100).lstrip()
+def _text_table(source: InputFile, keys: set[str]) -> Table:
+    path, start = source.path, source.read_text(100).lstrip()
     if path.suffix.lower() in JSON_SUFFIXES or start.startswith(('{"', '[{"')):
-        table = _table(path, formats.json_records(source, encoding), keys)
+        table = _table(path, formats.json_records(source), keys)
         if not table.header and start:
             raise source.refusal("no line is a JSON object. Write one on each line.")
     else:
-        table = _delimited_table(source, encoding, keys)
-    if encoding == "cp1252":
+        table = _delimited_table(source, keys)
+    if source.encoding == "cp1252":
         table.notes.append(f"{path}: read as Windows-1252. If accents look wrong, save as UTF-8.")
     return table
 
 
-def _delimited_table(source: Source, encoding: str, keys: set[str]) -> Table:
+def _delimited_table(source: InputFile, keys: set[str]) -> Table:
     path = source.path
-    tables = [_table(path, formats.delimited(source, encoding, each), keys) for each in DELIMITERS]
+    tables = [_table(path, formats.delimited(source, each), keys) for each in DELIMITERS]
     table = max(tables, key=lambda table: (_known(table.header, keys), len(table.header)))
     top = _top_rows(table.grid)[table.header_row - 1 :] if table.header else [[]]
     if path.suffix.lower() == ".txt" and not _is_table(table, top, keys):
-        return _table(path, formats.sentences(source, encoding), keys)
+        return _table(path, formats.sentences(source), keys)
     delimiter = (len(top[0]) > 1 and table.grid.delimiter) or NO_DELIMITER
     padded = len(top[0]) > 1 and top[0][1].startswith(" ")
-    table.grid = formats.delimited(source, encoding, delimiter, padded=padded)
+    table.grid = formats.delimited(source, delimiter, padded=padded)
     # Tab-separated files are often written without quoting, and then a quotation mark is text.
     if delimiter in {"\t", NO_DELIMITER} and BadRow in map(type, table.grid.rows()):
-        table.grid = formats.delimited(source, encoding, delimiter, quotes=False)
+        table.grid = formats.delimited(source, delimiter, quotes=False)
     return table
 
 
@@ -351,7 +349,7 @@ def _known(cells: Sequence[str], keys: set[str]) -> int:
     return len(keys.intersection(header_key(cell[:200]) for cell in cells[:MAX_COLUMNS]))
 
 
-def _check_header(table: Table, source: Source) -> None:
+def _check_header(table: Table, source: InputFile) -> None:
     if not table.header:
         raise source.refusal("no header was found. Start the file with a row of column names.")
     if len(table.header) > MAX_COLUMNS:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from mturk_pipeline.files.cell_types import cell_text
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.tables import Table
-from mturk_pipeline.importers.batch import Batch, Record, by_field, note_left_out
+from mturk_pipeline.importers.tool_results import Record, ToolResults, by_field, note_left_out
 
 HEADERS = ("HITId", "AssignmentId", "AssignmentStatus")
 USUAL = {"id": "HITId", "worker": "WorkerId", "time": "SubmitTime", "seconds": "WorkTimeInSeconds"}
@@ -16,12 +16,12 @@ STATUSES = {"submitted", "approved", "rejected", ""}
 MAX_ANSWER_DEPTH = 5
 
 
-def read(table: Table, also_keep: Collection[str]) -> Batch | None:
+def read(table: Table, also_keep: Collection[str]) -> ToolResults | None:
     if not any(name.casefold().startswith("answer.") for name in table.header):
         return None
     rows, fields = by_field(_records(table, {*map(header_key, [*USUAL.values(), *also_keep])}))
     fields = _with_choices(fields)
-    return Batch(
+    return ToolResults(
         tool="MTurk",
         rows=rows,
         fields=fields,

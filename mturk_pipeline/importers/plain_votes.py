@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from mturk_pipeline.errors import InputError
-from mturk_pipeline.files.categorical_columns import Chunk, CodedColumns
+from mturk_pipeline.files.categorical_columns import CategoricalColumns, Chunk
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.tables import Table, TableSource, path_of, read_table
 from mturk_pipeline.importers.span_rows import offset_columns, span_chunks
@@ -80,7 +80,7 @@ def by_item(known: TableSource) -> TableSource:
     return [{"item": item, "label": label} for _, (item, label) in table]
 
 
-def keep_one_question(table: Table, cells: CodedColumns, name: str) -> bool:
+def keep_one_question(table: Table, cells: CategoricalColumns, name: str) -> bool:
     """Keep the rows that have `name` under `question`, and say whether there were any.
 
     That column may also hold each item's own question, which is no reason to refuse the file.
@@ -102,7 +102,9 @@ def keep_one_question(table: Table, cells: CodedColumns, name: str) -> bool:
     return False
 
 
-def check_item_column(table: Table, cells: CodedColumns, positions: Mapping[str, int]) -> None:
+def check_item_column(
+    table: Table, cells: CategoricalColumns, positions: Mapping[str, int]
+) -> None:
     """Refuse a guessed column that holds a category or a row's number, and not the item."""
     votes, header = len(cells.row), table.header[positions["item"]]
     repeats, items = votes - _distinct(cells, "item", "worker"), _distinct(cells, "item")
@@ -135,7 +137,7 @@ def _better_item_column(table: Table, positions: Mapping[str, int], repeats: flo
     return None
 
 
-def _distinct(cells: CodedColumns, *roles: str) -> int:
+def _distinct(cells: CategoricalColumns, *roles: str) -> int:
     """The number of combinations of these columns' values."""
     key = np.zeros(len(cells.row), np.int64)
     for count, role in enumerate(roles):

@@ -16,20 +16,20 @@ from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.cell_types import cell_text
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.formats import limit_unpacked
-from mturk_pipeline.files.sources import Source, is_folder
+from mturk_pipeline.files.sources import InputFile, is_folder
 from mturk_pipeline.files.tables import JSON_SUFFIXES, Table, TableSource, path_of, read_table
 from mturk_pipeline.importers import mturk
 from mturk_pipeline.importers.answers import plain_answer
-from mturk_pipeline.importers.batch import (
+from mturk_pipeline.importers.tool_columns import is_content
+from mturk_pipeline.importers.tool_results import (
     CONTENT_WORDS,
-    Batch,
     Record,
+    ToolResults,
     by_field,
     field_words,
     note_left_out,
     records_of,
 )
-from mturk_pipeline.importers.batch_columns import is_content
 from mturk_pipeline.importers.vote_fields import USUAL_HEADERS
 
 # They tell a tool's header from a title above it.
@@ -46,20 +46,22 @@ TOLOKA_LEFT_OUT = {"rejected", "skipped", "expired", "active"}
 _MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 
-def open_results(source: TableSource, named: Collection[str] = ()) -> tuple[Table, Batch | None]:
+def open_results(
+    source: TableSource, named: Collection[str] = ()
+) -> tuple[Table, ToolResults | None]:
     """The table, and its work if a tool that we know wrote it. `named` are a user's headers."""
     path = path_of(source)
     if path and (is_folder(path) or path.suffix.lower() == ".zip"):
         return _doccano_export(path)
     usual = [name for names in USUAL_HEADERS.values() for name in names]
     table = read_table(source, [*usual, *HEADERS, *named])
-    if batch := mturk.read(table, named):
-        return table, batch
+    if results := mturk.read(table, named):
+        return table, results
     readers = (_label_studio_tasks, _label_studio_rows, _argilla, _toloka, _appen, _doccano)
     return table, next(filter(None, (read(table) for read in readers)), None)
 
 
-def _label_studio_tasks(table: Table) -> Batch | None:
+def _label_studio_tasks(table: Table) -> ToolResults | None:
     """The full JSON export. Old versions call annotations `completions`."""
     key = next((name for name in ("annotations", "completions") if name in table.header), None)
     if key is None or "data" not in table.header:
@@ -92,7 +94,7 @@ def _label_studio_tasks(table: Table) -> Batch | None:
         except _MISSHAPEN:
             table.complain(number, "this is not a task as Label Studio writes it. Export it again.")
     note_left_out(table, left_out)
-    return work.batch("Label Studio", LABEL_STUDIO)
+    return work.results("Label Studio", LABEL_STUDIO)
 
 
 def _is_rejected(annotation: Mapping[str, Any]) -> bool:
@@ -102,7 +104,7 @@ def _is_rejected(annotation: Mapping[str, Any]) -> bool:
     return annotation.get("last_action") == "rejected"
 
 
-def _label_studio_rows(table: Table) -> Batch | None:
+def _label_studio_rows(table: Table) -> ToolResults | None:
     """CSV, TSV and JSON-MIN, from which Label Studio itself leaves cancelled work out."""
     if not {"annotation_id", "annotator", "id", "lead_time"} <= set(table.header):
         return None
@@ -112,11 +114,13 @@ def _label_studio_rows(table: Table) -> Batch | None:
         fields["annotator"] = [(who or "unknown") if made else "" for who, made in pairs]
     others = [name for name in fields if name not in LABEL_STUDIO_OWN]
     inputs, answers = _inputs_and_answers(fields, others, fields.get("id", ()))
-    batch = Batch(tool="Label Studio", rows=rows, fields=fields, inputs=inputs, answers=answers)
-    return replace(batch, usual=LABEL_STUDIO)
+    results = ToolResults(
+        tool="Label Studio", rows=rows, fields=fields, inputs=inputs, answers=answers
+    )
+    return replace(results, usual=LABEL_STUDIO)
 
 
-def _appen(table: Table) -> Batch | None:
+def _appen(table: Table) -> ToolResults | None:
     """A full report. The company was CrowdFlower and Figure Eight before."""
     if not {"_unit_id", "_worker_id"} <= set(table.header):
         return None
@@ -128,8 +132,8 @@ def _appen(table: Table) -> Batch | None:
     tested = [name for name in others if f"{name}_gold" in fields]
     inputs, answers = _inputs_and_answers(fields, others, fields.get("_unit_id", ()), tested)
     usual = {"id": "_unit_id", "worker": "_worker_id", "time": "_created_at"}
-    batch = Batch(tool="Appen", rows=rows, fields=fields, inputs=inputs, answers=answers)
-    return replace(batch, usual=usual, month_first=True)
+    results = ToolResults(tool="Appen", rows=rows, fields=fields, inputs=inputs, answers=answers)
+    return replace(results, usual=usual, month_first=True)
 
 
 def _inputs_and_answers(
@@ -156,7 +160,7 @@ def _inputs_and_answers(
     return inputs, answers or list(filter(may_be_answer, names))
 
 
-def _toloka(table: Table) -> Batch | None:
+def _toloka(table: Table) -> ToolResults | None:
     prefixes = {name: name.partition(":")[0].upper() for name in table.header if ":" in name}
     if not {"INPUT", "OUTPUT"} <= set(prefixes.values()):
         return None
@@ -177,7 +181,7 @@ def _toloka(table: Table) -> Batch | None:
     time = "submitted" if table.find("ASSIGNMENT:submitted") is not None else "started"
     usual = {"id": "task_id", "worker": "worker_id", "time": time}
     usual = {role: f"ASSIGNMENT:{name}" for role, name in usual.items()}
-    return Batch(
+    return ToolResults(
         tool="Toloka", rows=rows, fields=fields, inputs=inputs, answers=answers, usual=usual
     )
 
@@ -190,7 +194,7 @@ def _toloka_json(cell: str) -> str:
     return cell
 
 
-def _argilla(table: Table) -> Batch | None:
+def _argilla(table: Table) -> ToolResults | None:
     """Records nested as by `to_json`, or flat as by `to_datasets` and on the Hub."""
     flat = [n.removesuffix(".responses.users") for n in table.header if n.endswith(".users")]
     flat = [name for name in flat if f"{name}.responses" in table.header]
@@ -223,7 +227,7 @@ def _argilla(table: Table) -> Batch | None:
             f"{table.path}: this export does not say which responses are drafts or were "
             "discarded, so all count. The table from records.to_datasets() does."
         )
-    return replace(work.batch("Argilla", ID_AND_WORKER), counts_utf16=False)
+    return replace(work.results("Argilla", ID_AND_WORKER), counts_utf16=False)
 
 
 def _argilla_responses(record: Mapping[str, str], flat: Sequence[str]) -> Iterator[tuple[Any, ...]]:
@@ -237,7 +241,7 @@ def _argilla_responses(record: Mapping[str, str], flat: Sequence[str]) -> Iterat
             yield question, each.get("user_id"), each.get("status"), each["value"]
 
 
-def _doccano(table: Table, *, in_export: bool = False) -> Batch | None:
+def _doccano(table: Table, *, in_export: bool = False) -> ToolResults | None:
     """One user's file, which is named after them."""
     answers = [name for name in DOCCANO_ANSWERS if name in table.header]
     has_content = not {"text", "data", "filename"}.isdisjoint(table.header)
@@ -260,7 +264,7 @@ def _doccano(table: Table, *, in_export: bool = False) -> Batch | None:
     rows, fields = by_field(numbered.items())
     own = {"id", "comments", "relations", *answers}
     inputs = [name for name in table.header if header_key(name) not in own]
-    return Batch(
+    return ToolResults(
         tool="doccano",
         rows=rows,
         fields=fields,
@@ -270,31 +274,31 @@ def _doccano(table: Table, *, in_export: bool = False) -> Batch | None:
     )
 
 
-def _doccano_export(path: Path) -> tuple[Table, Batch]:
+def _doccano_export(path: Path) -> tuple[Table, ToolResults]:
     """The zip file that doccano gives, or a folder of its files."""
     with TemporaryDirectory() as temporary:
         folder = path if is_folder(path) else _unpacked(path, Path(temporary))
         files = [each for each in folder.rglob("[!.]*") if each.suffix.lower() in DOCCANO_SUFFIXES]
         tables = list(map(read_table, sorted(files)))
         found = [(table, _doccano(table, in_export=True)) for table in tables]
-    batches = [batch for _, batch in found if batch]
-    if not found or len(batches) < len(found):
+    all_results = [results for _, results in found if results]
+    if not found or len(all_results) < len(found):
         raise InputError([f"{path}: this is not an export of doccano. Name one table of votes."])
     if problems := [each for table, _ in found for each in table.problems]:
         raise InputError([each.replace(str(folder), str(path)) for each in problems])
     rows, fields = by_field(
-        (number, {name: cells[at] for name, cells in batch.fields.items()})
-        for batch in batches
-        for at, number in enumerate(batch.rows)
+        (number, {name: cells[at] for name, cells in results.fields.items()})
+        for results in all_results
+        for at, number in enumerate(results.rows)
     )
-    fullest = max(batches, key=lambda batch: len(batch.fields))
+    fullest = max(all_results, key=lambda results: len(results.fields))
     return replace(found[0][0], path=path, notes=[]), replace(fullest, rows=rows, fields=fields)
 
 
 def _unpacked(path: Path, folder: Path) -> Path:
     try:
         with zipfile.ZipFile(path) as archive:
-            limit_unpacked(Source(path), sum(each.file_size for each in archive.infolist()))
+            limit_unpacked(InputFile(path), sum(each.file_size for each in archive.infolist()))
             archive.extractall(folder)
     except InputError:
         raise
@@ -322,7 +326,7 @@ class _Work:
         self._answers.update(dict.fromkeys(named))
         self._rows.append((number, _as_cells({**own, **named}), _as_cells(inputs)))
 
-    def batch(self, tool: str, usual: Mapping[str, str]) -> Batch:
+    def results(self, tool: str, usual: Mapping[str, str]) -> ToolResults:
         taken = {*self._own, *self._answers}
         names = {n: f"data.{n}" if n in taken else n for *_, inputs in self._rows for n in inputs}
         rows, fields = by_field(
@@ -330,7 +334,7 @@ class _Work:
             for number, cells, inputs in self._rows
         )
         inputs, answers = list(names.values()), list(self._answers)
-        return Batch(
+        return ToolResults(
             tool=tool, rows=rows, fields=fields, inputs=inputs, answers=answers, usual=usual
         )
 

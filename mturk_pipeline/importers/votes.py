@@ -13,14 +13,14 @@ import numpy as np
 
 from mturk_pipeline.characters import CONTROL, plain
 from mturk_pipeline.errors import InputError, PipelineError
-from mturk_pipeline.files.categorical_columns import CodedColumns, Codes, Numbers
+from mturk_pipeline.files.categorical_columns import CategoricalColumns, Codes, Numbers
 from mturk_pipeline.files.cell_types import type_of_values
 from mturk_pipeline.files.numbers import column_parser
 from mturk_pipeline.files.tables import MAX_PROBLEMS, Table, TableSource, read_table
 from mturk_pipeline.importers import answers, plain_votes
-from mturk_pipeline.importers.batch import Batch
-from mturk_pipeline.importers.batch_columns import Candidates, ColumnFinder
-from mturk_pipeline.importers.batch_results import batch_chunks
+from mturk_pipeline.importers.tool_columns import Candidates, ColumnFinder
+from mturk_pipeline.importers.tool_results import ToolResults
+from mturk_pipeline.importers.tool_votes import tool_chunks
 from mturk_pipeline.importers.tools import open_results
 from mturk_pipeline.importers.vote_fields import (
     USUAL_HEADERS,
@@ -59,7 +59,7 @@ class VoteSource:
     """A table of votes or a tool's results, opened once for any number of questions."""
 
     table: Table
-    batch: Batch | None
+    results: ToolResults | None
     # Maps a role of `USUAL_HEADERS` to a header, or to "" to do without it.
     columns: Mapping[str, str]
 
@@ -73,8 +73,8 @@ class VoteSource:
 
     def answered(self, questions: Sequence[Question]) -> list[Question]:
         """Those that it names: as a column, as a tool's field, or in the column `question`."""
-        if batch := self.batch:
-            return [q for q in questions if batch.answers_to(q.name) or q.name in batch.fields]
+        if results := self.results:
+            return [q for q in questions if results.answers_to(q.name) or q.name in results.fields]
         at = self.table.find(self.columns.get("question", "question"))
         rows = () if at is None else self._fresh_table()
         names = {row[at or 0].strip().casefold() for _, row in rows}
@@ -91,9 +91,9 @@ class VoteSource:
         """
         table = self._fresh_table()
         asked = question if isinstance(question, Question) else question.model_validate({})
-        if self.batch:
-            finder = ColumnFinder(table, self.batch, self.columns)
-            cells, guesses = CodedColumns(batch_chunks(finder, asked, is_item)), finder.guesses
+        if self.results:
+            finder = ColumnFinder(table, self.results, self.columns)
+            cells, guesses = CategoricalColumns(tool_chunks(finder, asked, is_item)), finder.guesses
         else:
             cells, guesses = self._plain_cells(table, asked)
         self._note_guesses(table, guesses)
@@ -132,7 +132,7 @@ class VoteSource:
             notes=tuple(table.notes),
             columns={**self.columns, **guesses},
             texts=_texts(cells),
-            types={} if self.batch else _types(table, {**self.columns, **guesses}),
+            types={} if self.results else _types(table, {**self.columns, **guesses}),
         )
 
     def _fresh_table(self) -> Table:
@@ -141,12 +141,14 @@ class VoteSource:
         table.notes, table.problems = list(table.notes), list(table.problems)
         return table
 
-    def _plain_cells(self, table: Table, question: Question) -> tuple[CodedColumns, dict[str, str]]:
+    def _plain_cells(
+        self, table: Table, question: Question
+    ) -> tuple[CategoricalColumns, dict[str, str]]:
         positions = plain_votes.find_columns(table, self.columns, question)
         guesses = plain_votes.guessed(table, positions, self.columns)
         if guesses.get("label") == question.name:
             del guesses["label"]
-        cells = CodedColumns(plain_votes.plain_chunks(table, positions, question))
+        cells = CategoricalColumns(plain_votes.plain_chunks(table, positions, question))
         name = self.columns.get("label", question.name)
         is_found = plain_votes.keep_one_question(table, cells, name)
         if "label" in self.columns and not is_found and table.find(name) is None:
@@ -156,11 +158,11 @@ class VoteSource:
         return cells, guesses
 
     def _note_guesses(self, table: Table, guesses: Mapping[str, str]) -> None:
-        tool = f" as results from {self.batch.tool}" if self.batch else ""
+        tool = f" as results from {self.results.tool}" if self.results else ""
         if options := column_options(guesses):
             table.notes.append(f"{table.path}: read{tool}{',' * bool(tool)} as if with {options}.")
 
-    def _extra(self, table: Table, cells: CodedColumns, role: str) -> Numbers | None:
+    def _extra(self, table: Table, cells: CategoricalColumns, role: str) -> Numbers | None:
         """An optional column. One that only shares our name for it is passed over."""
         if role not in cells.codes:
             return None
@@ -170,7 +172,7 @@ class VoteSource:
             parser = partial(parse_seconds, number=number)
         elif role == "time":
             day_first = is_day_first(cells.values[role])
-            if day_first is None and self.batch and self.batch.month_first:
+            if day_first is None and self.results and self.results.month_first:
                 day_first = False
             parser = partial(parse_time, day_first=day_first)
         numbers, faults = cells.parse(role, parser)
@@ -214,7 +216,7 @@ def worker_key(name: str) -> str:
     return plain(name).replace(" ", "").casefold()
 
 
-def _tidy_answers(table: Table, cells: CodedColumns, question: Question) -> None:
+def _tidy_answers(table: Table, cells: CategoricalColumns, question: Question) -> None:
     """A list of one label is that label, and the labels of a set are joined by `|`."""
     if not len(cells.row) or question.needs_text or not question.has_consensus:
         return
@@ -235,7 +237,7 @@ def _tidy_answers(table: Table, cells: CodedColumns, question: Question) -> None
         ]
 
 
-def _question_for(table: Table, cells: CodedColumns, blank: Question) -> Question:
+def _question_for(table: Table, cells: CategoricalColumns, blank: Question) -> Question:
     spellings = _spellings(cells, "label")
     question, notes = blank.for_votes(spellings)
     if question.classes and not blank.classes:
@@ -247,7 +249,7 @@ def _question_for(table: Table, cells: CodedColumns, blank: Question) -> Questio
     return question
 
 
-def _merge_worker_spellings(table: Table, cells: CodedColumns) -> None:
+def _merge_worker_spellings(table: Table, cells: CategoricalColumns) -> None:
     counts = _spellings(cells, "worker")
     rarest_first = sorted(counts, key=lambda name: (counts[name], name))
     usual = {worker_key(name): name for name in rarest_first}
@@ -261,7 +263,7 @@ def _merge_worker_spellings(table: Table, cells: CodedColumns) -> None:
         )
 
 
-def _drop_unanswered(table: Table, cells: CodedColumns, blanks: Collection[str]) -> None:
+def _drop_unanswered(table: Table, cells: CategoricalColumns, blanks: Collection[str]) -> None:
     if len(cells.row) and (blank := cells.among("label", blanks)).any():
         table.notes.append(
             f"{table.path}: left out {count_of(int(blank.sum()), 'empty answer')}, "
@@ -273,7 +275,9 @@ def _drop_unanswered(table: Table, cells: CodedColumns, blanks: Collection[str])
         raise InputError([f"{table.path}: there are no votes in it. Check the file and columns."])
 
 
-def _ids(table: Table, cells: CodedColumns, *roles: str) -> tuple[tuple[str, ...], list[Codes]]:
+def _ids(
+    table: Table, cells: CategoricalColumns, *roles: str
+) -> tuple[tuple[str, ...], list[Codes]]:
     """The sorted ids in these columns, and each column as positions among them."""
     ids = sorted({value for role in roles for value, _ in cells.counts(role)})
     positions = {
@@ -286,7 +290,7 @@ def _ids(table: Table, cells: CodedColumns, *roles: str) -> tuple[tuple[str, ...
     return tuple(ids), coded
 
 
-def _spellings(cells: CodedColumns, role: str) -> Counter[str]:
+def _spellings(cells: CategoricalColumns, role: str) -> Counter[str]:
     """Cells that differ only in the spaces around them have become the same."""
     spellings: Counter[str] = Counter()
     for value, times in cells.counts(role):
@@ -294,7 +298,9 @@ def _spellings(cells: CodedColumns, role: str) -> Counter[str]:
     return spellings
 
 
-def _values(table: Table, cells: CodedColumns, question: Question) -> tuple[list[Value], Codes]:
+def _values(
+    table: Table, cells: CategoricalColumns, question: Question
+) -> tuple[list[Value], Codes]:
     read = question.vote_reader(cells.values["label"], decimal_comma=table.decimal_comma)
     codes: dict[Value, int] = {}
     numbers, faults = cells.parse("label", lambda cell: codes.setdefault(read(cell), len(codes)))
@@ -303,7 +309,7 @@ def _values(table: Table, cells: CodedColumns, question: Question) -> tuple[list
     return list(codes), np.nan_to_num(numbers).astype(np.int32)
 
 
-def _pairs(table: Table, cells: CodedColumns) -> tuple[tuple[str, ...], Codes, Codes]:
+def _pairs(table: Table, cells: CategoricalColumns) -> tuple[tuple[str, ...], Codes, Codes]:
     items, (left, right) = _ids(table, cells, "left", "right")
     chosen = cells.recode("label", {item: position for position, item in enumerate(items)})
     by_side = {each: SIDES.get(each.casefold(), -1) for each in cells.values["label"]}
@@ -328,7 +334,7 @@ def _types(table: Table, headers: Mapping[str, str]) -> dict[str, str | None]:
     return types
 
 
-def _texts(cells: CodedColumns) -> dict[str, str]:
+def _texts(cells: CategoricalColumns) -> dict[str, str]:
     if "text" not in cells.codes:
         return {}
     items, texts = cells.values["item"], cells.values["text"]

@@ -91,6 +91,8 @@ class Question(Section, ABC):
     copies_of_text: ClassVar[int] = 0
     # Its votes compare the items of a HIT, so an item needs many HITs, each with other items.
     compares: ClassVar[bool] = False
+    # The fewest `labels` that it must be given.
+    fewest_labels: ClassVar[int] = 0
     asks_confidence: ClassVar[bool] = True
     has_consensus: ClassVar[bool] = True
     # The consensus methods by name, the default first, and one that needs no other items' votes.
@@ -132,6 +134,11 @@ class Question(Section, ABC):
     def is_right_or_wrong(self) -> bool:
         """Whether a label has an `accuracy`, which an audit can measure."""
         return self.has_consensus and not self.is_numeric
+
+    @property
+    def has_shares_or_mean(self) -> bool:
+        """Whether `estimate` can sum its labels up."""
+        return bool(self.classes) or (self.is_numeric and not self.compares)
 
     @property
     def model_labels(self) -> tuple[str, ...] | None:

@@ -36,6 +36,10 @@ class OneOf(Question):
 
     methods: ClassVar[Mapping[str, object]] = CLASS_METHODS
 
+    @property
+    def has_shares_or_mean(self) -> bool:
+        return True
+
     def read_field(self, text: str, item: Item) -> Value:
         if text not in self.classes:
             raise ValueError("is not one of the choices on the page.")
@@ -122,6 +126,8 @@ class Classify(OneOf):
     type: str = "classify"
     labels: tuple[str, ...] = ()
     """The classes, two or more."""
+
+    fewest_labels: ClassVar[int] = 2
 
     def faults(self) -> Iterator[tuple[str, str]]:
         if not 2 <= len(self.labels) <= MAX_LABELS:

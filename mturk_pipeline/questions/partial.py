@@ -29,6 +29,7 @@ class PartialCredit(Question):
     """The labels to choose from."""
 
     methods: ClassVar[Mapping[str, Callable[..., Any]]]
+    fewest_labels: ClassVar[int] = 1
     measure: ClassVar[str] = F1
     # In a file of votes, a row without a label says that there is nothing.
     blank_cells: ClassVar[Collection[str]] = ()

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import fmean, median
 
-from mturk_pipeline.campaign.addresses import MARKETPLACES
-from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.campaign.settings import MARKETPLACES, Campaign
 from mturk_pipeline.money import in_currency, to_cents
 from mturk_pipeline.questions.vote_columns import VoteColumns
 from mturk_pipeline.records import Confidence

@@ -12,9 +12,9 @@ from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.images import is_url
 from mturk_pipeline.files.sources import is_folder
-from mturk_pipeline.importers.batch import NUMBER, field_words
-from mturk_pipeline.importers.batch_columns import BESIDE_TEXT, ColumnFinder, is_image_file
 from mturk_pipeline.importers.matching import upload_name
+from mturk_pipeline.importers.tool_columns import BESIDE_TEXT, ColumnFinder, is_image_file
+from mturk_pipeline.importers.tool_results import NUMBER, field_words
 from mturk_pipeline.importers.votes import VoteFile, VoteSource
 from mturk_pipeline.messages import listing, quote
 from mturk_pipeline.questions.base import Question
@@ -69,7 +69,7 @@ def find_results(
         if is_folder(path):  # of images
             return None
         raise
-    if (batch := source.batch) is None:
+    if (results := source.results) is None:
         return None
     try:
         if text and not _has_input(source, question, text):
@@ -83,7 +83,7 @@ def find_results(
             f"{path} names images, such as {quote(items.inputs[items.text][0])}, that it does not "
             "hold. Give their folder as --items, with --label for each label, and then import this."
         )
-    notes = [f"{path}: read as results from {batch.tool}."]
+    notes = [f"{path}: read as results from {results.tool}."]
     if "label" in votes.columns and not label:
         notes.append(f"{path}: took the answers from {quote(votes.columns['label'])}.")
     if items.text and not text:
@@ -101,19 +101,19 @@ def _has_input(source: VoteSource, question: Question, text: str) -> bool:
 
 
 def _read_items(source: VoteSource, question: Question, text: str | None) -> _Items:
-    batch = source.batch
-    assert batch is not None
-    finder = ColumnFinder(source.table, batch, source.columns)
+    results = source.results
+    assert results is not None
+    finder = ColumnFinder(source.table, results, source.columns)
     places = len(finder.answers(question))
     in_pairs = question.compares and places == 1
     names = list(chain(*finder.pair().values())) if in_pairs else finder.items(places, None)
     inputs = {
-        name: [batch.fields[field] for field in fields]
+        name: [results.fields[field] for field in fields]
         for name, fields in finder.inputs(len(names)).items()
     }
     rows: dict[str, dict[str, str]] = {}
     varying = set()
-    for index, place in product(range(len(batch.rows)), range(len(names))):
+    for index, place in product(range(len(results.rows)), range(len(names))):
         if name := names[place][index].strip():
             row = {header: series[place][index] for header, series in inputs.items()}
             first = rows.setdefault(name, row)
@@ -128,7 +128,7 @@ def _read_items(source: VoteSource, question: Question, text: str | None) -> _It
         others = (
             each for each in kept if kept[each] != list(rows) and "id" not in field_words(each)
         )
-        is_own_id = finder.guesses.get("item") == batch.usual.get("id")
+        is_own_id = finder.guesses.get("item") == results.usual.get("id")
         text = finder.text(kept) or (next(others, None) if is_own_id else None)
     return _Items(list(rows), kept, sorted(varying), text, compared)
 

@@ -10,7 +10,6 @@ from mturk_pipeline.campaign.settings import Columns
 from mturk_pipeline.documents.components import read_components
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.questions.base import Question
-from mturk_pipeline.questions.classify import Classify
 from mturk_pipeline.starter.infer_settings import InferredSettings, infer_labels
 
 USUAL_LABELS = ("normal", "abnormal")
@@ -38,7 +37,7 @@ def infer_for_documents(
     if "controls" in files:
         table = open_table(files["controls"], columns, LABEL_HEADERS)
         infer_labels(inferred, table, question, labels)
-    elif isinstance(question, Classify) and not labels:
+    elif question.fewest_labels == len(USUAL_LABELS) and not labels:
         inferred.labels = USUAL_LABELS
         inferred.notes.append("The labels are normal and abnormal. For others, change task.labels.")
     return inferred

@@ -6,7 +6,7 @@ import pytest
 from mturk_pipeline.campaign.controls import read_controls
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.loading import load_campaign
-from mturk_pipeline.crowd.examples import write_example_data
+from mturk_pipeline.crowd.examples import example_for
 from mturk_pipeline.resources import bundled
 
 EAR = bundled("config") / "ear-findings"
@@ -45,7 +45,7 @@ def test_the_items_truth_is_only_in_its_own_file(ear):
 
 
 def test_images_are_named_at_random_and_each_point_of_the_scale_has_a_control(tmp_path):
-    write_example_data(tmp_path, "rank", items=12)
+    example_for("rank").write_data(tmp_path, 12)
     controls, items = (
         read_controls(tmp_path / name, numeric=True) for name in ("controls.csv", "truth.csv")
     )

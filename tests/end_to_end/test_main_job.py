@@ -5,7 +5,7 @@ from statistics import fmean
 import pytest
 
 from benchmarks.command_line import join_link, started
-from mturk_pipeline.crowd.examples import write_example_data
+from mturk_pipeline.crowd.examples import example_for
 from tests.end_to_end.commands import command, figures, rows_of
 
 CAMPAIGN = """
@@ -21,7 +21,7 @@ poll_seconds: 0.2
 
 
 def test_a_campaign_goes_from_yaml_to_a_classifier(tmp_path, database_url):
-    write_example_data(tmp_path, "classify", items=41)
+    example_for("classify").write_data(tmp_path, 41)
     file, truth = tmp_path / "campaign.yaml", tmp_path / "truth.csv"
     file.write_text(CAMPAIGN.format(database=database_url))
     command("check", file)

@@ -107,7 +107,7 @@ def test_a_campaign_s_template_can_replace_one_block(tmp_path):
         ('{% extends "nothing.html" %}', "TemplateNotFound: .*nothing.html"),
         ("<!DOCTYPE html><form>", "must submit assignmentId and have the fields label_1"),
         ("<script>a[b[0]]>1</script>", r"holds '\]\]>'"),
-        (b"\xff\xfe", "not UTF-8"),
+        (b"\x81\x8d", "Save it as UTF-8"),
         pytest.param("x" * 1_000_001, "1,000,000 bytes", id="huge"),
         pytest.param("{{" + "(" * 5000, "nested too deeply", id="deep"),
     ],
@@ -117,6 +117,6 @@ def test_a_broken_template_is_refused_when_the_task_is_made(tmp_path, source, me
         own_template(tmp_path, source)
 
 
-def test_a_missing_template_names_its_key(tmp_path):
-    with pytest.raises(PipelineError, match=r"gone.html: No such file.*task.template"):
+def test_a_missing_template_is_named(tmp_path):
+    with pytest.raises(PipelineError, match=r"gone.html: there is no such file"):
         make_task(task={"template": tmp_path / "gone.html"})

@@ -9,7 +9,7 @@ from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.items import read_items
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.pages import Page
-from mturk_pipeline.crowd.examples import write_example_data
+from mturk_pipeline.crowd.examples import example_for
 from mturk_pipeline.crowd.hits import read_hit
 from mturk_pipeline.crowd.recognition import Catalogue
 from mturk_pipeline.crowd.reviews import OPINIONS
@@ -108,7 +108,7 @@ def test_a_simulated_worker_recognises_and_answers_a_sample_campaigns_page(tmp_p
 
 
 def test_the_truth_of_spans_is_read_without_their_texts(tmp_path):
-    write_example_data(tmp_path, "spans", items=4)
+    example_for("spans").write_data(tmp_path, 4)
     truths = read_truths(tmp_path / "truth.csv", [Spans(labels=("praise", "complaint"))])["label"]
     marked = [
         item.text[s:e] for item in read_items(tmp_path / "items.csv") for s, e, _ in truths[item.id]

@@ -10,6 +10,7 @@ from mturk_pipeline import api
 from mturk_pipeline.console.uploads import new_folder, save, save_one
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go, sandboxed
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.questions.registry import question_type
 
 UPLOADS = "uploads"
 TYPES = {
@@ -45,7 +46,7 @@ def create(visit: Visit) -> Response:
     if not files:
         raise PipelineError("Choose the files to label.")
     labels, task = _lines(visit.text("labels")), visit.text("type")
-    if task == "classify" and len(labels) < 2 and not controls:
+    if question_type(task).fewest_labels == 2 and len(labels) < 2 and not controls:
         raise PipelineError("Workers need two labels or more to choose from. Write one to a line.")
     with new_folder(visit.workspace.home, visit.text("name")) as folder:
         own: dict[str, Any] = {}

@@ -19,7 +19,7 @@ from mturk_pipeline.importers.answers import (
     plain_answer,
     takes_several,
 )
-from mturk_pipeline.importers.batch import CONTENT_WORDS, NUMBER, Batch, field_words
+from mturk_pipeline.importers.tool_results import CONTENT_WORDS, NUMBER, ToolResults, field_words
 from mturk_pipeline.messages import listing, quote
 from mturk_pipeline.questions.base import Question
 
@@ -41,7 +41,7 @@ Candidates = Callable[[str], Collection[str]]
 @dataclass(frozen=True, slots=True)
 class ColumnFinder:
     table: Table
-    batch: Batch
+    results: ToolResults
     columns: Mapping[str, str]
     # The fields that it took for the roles which `columns` leaves open.
     guesses: dict[str, str] = field(default_factory=dict)
@@ -49,8 +49,8 @@ class ColumnFinder:
     def answers(self, question: Question) -> Series:
         if "label" in self.columns:
             return self._named("label")
-        answers = self.batch.answer_patterns()
-        if question.name != "label" and (own := self.batch.answers_to(question.name)):
+        answers = self.results.answer_patterns()
+        if question.name != "label" and (own := self.results.answers_to(question.name)):
             return self._guess("label", own)
         given = {name: set(self._cells(name)) - {""} for name in answers}
         cells = {name: set(map(plain_answer, each)) for name, each in given.items() if each}
@@ -83,11 +83,11 @@ class ColumnFinder:
     def inputs(self, places: int) -> dict[str, list[str]]:
         """Those that have a field for each item of a HIT."""
         if places > 1:
-            inputs = self.batch.input_patterns()
+            inputs = self.results.input_patterns()
             return {name: fields for name, fields in inputs.items() if len(fields) == places}
         # Input.text1 and Input.text2 are then parts of one item.
-        answer = self.batch.find(self.columns.get("label") or self.guesses.get("label", ""))
-        return {name: [name] for name in self.batch.inputs if name != answer}
+        answer = self.results.find(self.columns.get("label") or self.guesses.get("label", ""))
+        return {name: [name] for name in self.results.inputs if name != answer}
 
     def text(self, among: Iterable[str]) -> str | None:
         """The input that workers judged: one that is named so, or else the one with most words."""
@@ -106,7 +106,7 @@ class ColumnFinder:
         inputs = sorted(self.inputs(places), key=_unlike_an_item)
         is_numbered = inputs or NUMBER in self.columns.get("item", "")
         if places > 1 and not is_numbered and "label" not in self.columns:  # several questions
-            raise self._unsure("label", list(chain(*self.batch.answer_patterns().values())))
+            raise self._unsure("label", list(chain(*self.results.answer_patterns().values())))
         component = [name for name in inputs if field_words(name) == ["component"]][:1]
         if "item" in self.columns:
             name, series = self.columns["item"], self._named("item", places)
@@ -125,18 +125,18 @@ class ColumnFinder:
         component: list[str],
         is_item: Candidates | None,
     ) -> str:
-        own_id = self.batch.series(self.batch.usual.get("id", "")) if places == 1 else []
+        own_id = self.results.series(self.results.usual.get("id", "")) if places == 1 else []
         if is_item and inputs and (known := self._known_to(is_item, inputs, own_id)):
             return known
         for name in inputs:
             is_id = field_words(name) in (["id"], ["item"])
             # MTurk's own ids mean nothing to a user, but other tools show theirs.
-            may_be_content = self.batch.numbered or not own_id
+            may_be_content = self.results.numbered or not own_id
             if is_id or (may_be_content and self._tell_apart([name, *component], inputs)):
                 return name
         if own_id:
             return own_id[0]
-        raise self._unsure("item", list(self.batch.input_patterns()))
+        raise self._unsure("item", list(self.results.input_patterns()))
 
     def _known_to(self, is_item: Candidates, inputs: list[str], own_id: list[str]) -> str | None:
         """The field that names the most of a campaign's items.
@@ -157,12 +157,12 @@ class ColumnFinder:
     def sides(self) -> Sequence[str]:
         """The two inputs that were compared, if their names or `columns` tell."""
         if "left" in self.columns or "right" in self.columns:
-            return [self.batch.find(self.columns.get(side, "")) or "" for side in SIDE_WORDS[0]]
+            return [self.results.find(self.columns.get(side, "")) or "" for side in SIDE_WORDS[0]]
         for words in SIDE_WORDS:
-            found = [[n for n in self.batch.inputs if word in field_words(n)] for word in words]
+            found = [[n for n in self.results.inputs if word in field_words(n)] for word in words]
             for names in zip(*found, strict=False):
                 return names
-        inputs = self.batch.input_patterns()
+        inputs = self.results.input_patterns()
         pairs = (inputs[name] for name in sorted(inputs, key=_unlike_an_item))
         return next((names for names in pairs if len(names) == 2), ())
 
@@ -170,17 +170,17 @@ class ColumnFinder:
         if "left" in self.columns or "right" in self.columns:
             return {side: self._named(side, 1) for side in SIDE_WORDS[0]}
         if not (names := self.sides()):
-            raise self._unsure("left", list(self.batch.inputs))
+            raise self._unsure("left", list(self.results.inputs))
         return {"left": self._guess("left", names[0]), "right": self._guess("right", names[1])}
 
     def others(self, places: int) -> dict[str, Series]:
         """The worker and, where the batch has them, time, confidence and seconds."""
         found = {}
-        for role in self.batch.usual.keys() - {"id"}:
-            for cells in self._series(self.batch.usual[role]):
+        for role in self.results.usual.keys() - {"id"}:
+            for cells in self._series(self.results.usual[role]):
                 own = [_share(cell, places) for cell in cells] if role == "seconds" else cells
                 found[role] = [own] * places
-        for name, fields in self.batch.answer_patterns().items():
+        for name, fields in self.results.answer_patterns().items():
             for role, words in EXTRA_WORDS.items():
                 if (
                     role not in self.columns
@@ -195,7 +195,7 @@ class ColumnFinder:
                 found[role] = named * places if len(named) == 1 else self._named(role, places)
         if "worker" not in found:
             cure = "Rename one, or name it with --column worker=HEADER."
-            raise InputError([self.table.lacks(quote(self.batch.usual["worker"]), cure)])
+            raise InputError([self.table.lacks(quote(self.results.usual["worker"]), cure)])
         return found
 
     def _cells(self, name: str) -> Iterator[str]:
@@ -210,17 +210,19 @@ class ColumnFinder:
         return distinct([*names, *inputs]) == distinct(names)
 
     def _series(self, name: str) -> Series:
-        return [self.batch.fields[each] for each in self.batch.series(name)]
+        return [self.results.fields[each] for each in self.results.series(name)]
 
     def _guess(self, role: str, name: str) -> Series:
         self.guesses[role] = name
         return self._series(name)
 
     def _named(self, role: str, places: int | None = None) -> Series:
-        fields = self.batch.series(self.columns.get(role, ""))
+        fields = self.results.series(self.columns.get(role, ""))
         if not fields or len(fields) != (places or len(fields)):
-            raise self._unsure(role, [*self.batch.input_patterns(), *self.batch.answer_patterns()])
-        return [self.batch.fields[each] for each in fields]
+            raise self._unsure(
+                role, [*self.results.input_patterns(), *self.results.answer_patterns()]
+            )
+        return [self.results.fields[each] for each in fields]
 
     def _unsure(self, role: str, choices: Sequence[str]) -> InputError:
         cause = (
@@ -229,7 +231,7 @@ class ColumnFinder:
             else f"cannot tell which column holds the {role}"
         )
         cure = f"Name it with --column {role}=HEADER"
-        cure += f", where {NUMBER} stands for an item's number" * self.batch.numbered
+        cure += f", where {NUMBER} stands for an item's number" * self.results.numbered
         problem = f"{self.table.path}: {cause}. {cure}. There are {listing(choices) or 'none'}."
         return InputError([*self.table.problems, problem])
 

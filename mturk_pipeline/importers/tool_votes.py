@@ -10,7 +10,7 @@ from mturk_pipeline.files.cells import header_key, list_cell
 from mturk_pipeline.files.numbers import parse_number
 from mturk_pipeline.files.tables import Table
 from mturk_pipeline.importers.answers import is_list, plain_answer
-from mturk_pipeline.importers.batch_columns import Candidates, ColumnFinder, Series
+from mturk_pipeline.importers.tool_columns import Candidates, ColumnFinder, Series
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.questions.base import Question
 
@@ -18,12 +18,12 @@ from mturk_pipeline.questions.base import Question
 Place = tuple[int, dict[str, str]]
 
 
-def batch_chunks(
+def tool_chunks(
     finder: ColumnFinder, question: Question, is_item: Candidates | None
 ) -> Iterator[Chunk]:
     """Plain votes, by role. For a question that needs it, `text` is what was marked, as JSON."""
-    table, batch = finder.table, finder.batch
-    if not batch.rows:
+    table, results = finder.table, finder.results
+    if not results.rows:
         return
     answers = finder.answers(question)
     count = len(answers)
@@ -38,12 +38,12 @@ def batch_chunks(
         series["label"] = [_as_sides(finder, series["label"][0], question)]
     places = [
         (number, {role: cells[place][index] for role, cells in series.items()})
-        for index, number in enumerate(batch.rows)
+        for index, number in enumerate(results.rows)
         for place in range(count)
     ]
     if question.compares and not in_pairs:
         yield from _orderings(table, iter(places), count)
-    elif batch.numbered:
+    elif results.numbered:
         yield from _chunk(_without_empty_places(table, places) if count > 1 else places)
     else:
         if unseen := sum(not cells["worker"] for _, cells in places):
@@ -59,13 +59,13 @@ def _plain_answers(cells: Sequence[str], question: Question) -> list[str]:
 
 
 def _spans_and_texts(finder: ColumnFinder, answers: Series) -> dict[str, Series]:
-    batch, count = finder.batch, len(answers)
+    results, count = finder.results, len(answers)
     likeliest = finder.text(inputs := finder.inputs(count))
     names = sorted(inputs, key=lambda name: name != likeliest)
-    shown = [[batch.fields[inputs[name][place]] for name in names] for place in range(count)]
+    shown = [[results.fields[inputs[name][place]] for name in names] for place in range(count)]
     spans = [
         [
-            plain_answer(cell, texts, counts_utf16=batch.counts_utf16)
+            plain_answer(cell, texts, counts_utf16=results.counts_utf16)
             for cell, *texts in zip(cells, *columns, strict=True)
         ]
         for cells, columns in zip(answers, shown, strict=True)
@@ -87,7 +87,7 @@ def _as_sides(finder: ColumnFinder, answers: Sequence[str], question: Question) 
     sides = []
     for at, cell in enumerate(answers):
         first = list_cell(cell)[0] if is_list(cell) else cell
-        shown = (side for side, name in named if first and finder.batch.fields[name][at] == first)
+        shown = (side for side, name in named if first and finder.results.fields[name][at] == first)
         sides.append(next(shown, None) or words.get(header_key(first), first))
     return sides
 

@@ -22,7 +22,7 @@ Record = tuple[int, Mapping[str, str]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Batch:
+class ToolResults:
     """The work that counts. Each field has the file's own name, and a cell for each of `rows`."""
 
     tool: str
