@@ -12,6 +12,7 @@ from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.collect.reviewing import count_reviews
 from mturk_pipeline.embedded.backend import worker_names
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cell_types import cell_text
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.pixels import for_browser
 from mturk_pipeline.messages import quote
@@ -283,6 +284,7 @@ def batch_answers(
 
 
 def require_row(session: CampaignSession, question: Question, item: str) -> ItemQuestionRow:
+    item = cell_text(item)  # an export may have given it as a number
     if row := browsing.row_of(session, question.name, item):
         return row
     raise PipelineError(
@@ -292,9 +294,9 @@ def require_row(session: CampaignSession, question: Question, item: str) -> Item
 
 def read_answer(question: Question, typed: str, item: Item | None = None) -> Value:
     try:
-        if not typed.strip():
+        if not (typed := cell_text(typed).strip()):
             raise ValueError(f"it is empty. Give {question.hint}.")
-        value = question.read_cell(typed.strip())
+        value = question.read_cell(typed)
         if item:
             question.check_fit(value, item)
     except ValueError as error:

@@ -1,17 +1,18 @@
 """Make controls for a campaign that has few or none: by the user's labels, and the crowd's."""
 
 import heapq
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mturk_pipeline.api.experts import protect_labels
 from mturk_pipeline.api.opening import CampaignSource, reading
 from mturk_pipeline.campaign.controls import LABEL_HEADERS
 from mturk_pipeline.campaign.inputs import read_inputs
+from mturk_pipeline.campaign.items import type_for
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cell_types import typed_name, typed_value
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.images import relative
 from mturk_pipeline.files.writing import check_output
@@ -49,7 +50,7 @@ def control_sample(
         )
     hints = "; ".join(question.for_truths.hint for question in campaign.questions)
     note = f"Label the rows that you are sure of ({hints}), and leave the others empty."
-    table = _sheet(campaign, well_spread(drawn, size, campaign.seed))
+    table = _sheet(campaign, well_spread(drawn, size, campaign.seed), inputs.types)
     return _delivered(table, out, campaign, "controls", note)
 
 
@@ -89,19 +90,23 @@ def _check_choices(campaign: Campaign, out: str | Path | None, size: int) -> Non
         protect_labels(Path(out), [question.name for question in campaign.questions])
 
 
-def _sheet(campaign: Campaign, items: Sequence[Item]) -> Export:
+def _sheet(campaign: Campaign, items: Sequence[Item], types: Mapping[str, str]) -> Export:
     columns = campaign.columns
     answers = [each.name for each in campaign.task.questions] or (
         [columns.label] if isinstance(columns.label, str) else list(columns.label)
     )
-    ours = {"id": [item.id for item in items]}
+    id_type = type_for("id", columns, items[0].columns, types)
+    ours = {"id": [typed_name(item.id, id_type) for item in items]}
     if campaign.documents:
         ours["text"] = [item.text for item in items]
     elif items[0].images and not items[0].text:
         ours[columns.image] = ["|".join(item.images) for item in items]
     taken = set(map(header_key, [*ours, *answers, *LABEL_HEADERS]))
     own = dict.fromkeys(h for item in items for h in item.columns if header_key(h) not in taken)
-    cells = ours | {name: [item.columns.get(name, "") for item in items] for name in own}
+    cells = ours | {
+        name: [typed_value(item.columns.get(name, ""), types.get(name)) for item in items]
+        for name in own
+    }
     blanks = [None] * len(answers)
     return Export.of([*cells, *answers], ((*r, *blanks) for r in zip(*cells.values(), strict=True)))
 
@@ -109,10 +114,8 @@ def _sheet(campaign: Campaign, items: Sequence[Item]) -> Export:
 def _delivered(
     table: Export, out: str | Path | None, campaign: Campaign, key: str, note: str
 ) -> Export:
-    if out is not None:
-        table.write(out)
     name = "FILE" if out is None else relative(Path(out).absolute(), campaign.file.parent)
     step = f"Then write `{key}: {name}` in {campaign.file.name}"
     if earlier := getattr(campaign, key):
         step += f", or add the rows to {earlier.name} to keep the ones there too"
-    return replace(table, notes=(f"{note} {step}.",))
+    return table.saved(out, [f"{note} {step}."])

@@ -1,17 +1,18 @@
 """A campaign's items as workers get them, what is masked in them, and its labels by document."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from mturk_pipeline.api.opening import CampaignSource, reading
 from mturk_pipeline.campaign.controls import read_control_file
 from mturk_pipeline.campaign.documents import documents_in, maker_for
 from mturk_pipeline.campaign.inputs import read_inputs
+from mturk_pipeline.campaign.items import type_for
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.documents.identifiers import mask
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cell_types import typed_name
 from mturk_pipeline.files.cells import header_key, match_label
 from mturk_pipeline.files.writing import check_output
 from mturk_pipeline.messages import count_of
@@ -34,9 +35,10 @@ def list_items(
     campaign, notes = _loaded(campaign, out), list[str]()
     further = [name for name in campaign.task.shown_columns if header_key(name) not in ITEM_HEADER]
 
-    def row(own: Item, shown: Item, last: str) -> Row:
+    def row(own: Item, shown: Item, last: str, id_type: str | None = None) -> Row:
         cells = (column(shown, name) for name in further)
-        return own.id, shown.text, own.document, shown.component, shown.context, *cells, last
+        name = typed_name(own.id, id_type)
+        return name, shown.text, own.document, shown.component, shown.context, *cells, last
 
     if campaign.documents:
         maker = maker_for(campaign)
@@ -47,11 +49,12 @@ def list_items(
     else:
         inputs = read_inputs(campaign)
         items = (e for e in inputs.items if e.id not in inputs.held and not e.twin_of)
-        rows = (row(item, item, "|".join(item.images)) for item in items)
+        id_type = type_for("id", campaign.columns, inputs.items[0].columns, inputs.types)
+        rows = (row(item, item, "|".join(item.images), id_type) for item in items)
         table = Export.of([*ITEM_HEADER, *further, "image"], rows)
         if held := len(inputs.items) - inputs.twins - len(table.rows):
             notes.append(f"Left out {count_of(held, 'held item')}. `check` says why.")
-    return _delivered(table, out, exact, notes)
+    return table.saved(out, notes, exact=exact)
 
 
 def list_replacements(
@@ -76,7 +79,7 @@ def list_replacements(
 
     table = Export.of(REPLACEMENT_HEADER, rows())
     notes.append("This list holds the identifiers themselves. It cannot show those it missed.")
-    return _delivered(table, out, exact, notes)
+    return table.saved(out, notes, exact=exact)
 
 
 def export_documents(
@@ -96,26 +99,18 @@ def export_documents(
     """
     with reading(campaign) as opened:
         session, campaign = opened.session, opened.campaign
-        if out is not None:
-            check_output(Path(out), campaign.input_files)
+        check_output(out, campaign.input_files)
         question = campaign.question_named(task)
         decisive = _decisive(question, any_label, campaign.file)
         entries = Entries(session, campaign, [question], Confidence(min_confidence), method)
         table = document_table(session, campaign, entries, any_label=decisive, evidence=evidence)
-    return _delivered(table, out, exact, [*opened.notes, *table.notes])
+    return table.saved(out, [*opened.notes, *table.notes], exact=exact)
 
 
 def _loaded(source: CampaignSource, out: str | Path | None) -> Campaign:
     campaign = load_campaign(source)
-    if out is not None:
-        check_output(Path(out), campaign.input_files)
+    check_output(out, campaign.input_files)
     return campaign
-
-
-def _delivered(table: Export, out: str | Path | None, exact: bool, notes: list[str]) -> Export:
-    if out is not None:
-        table.write(out, exact=exact)
-    return replace(table, notes=tuple(notes))
 
 
 def _replacements(document: str, items: Iterable[Item], campaign: Campaign) -> Iterable[Row]:

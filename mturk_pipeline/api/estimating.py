@@ -14,6 +14,7 @@ from mturk_pipeline.consensus.estimates import (
     estimate_shares,
 )
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cell_types import typed_name
 from mturk_pipeline.files.sources import is_folder
 from mturk_pipeline.files.tables import TableSource, name_of
 from mturk_pipeline.importers.model_votes import AnswerFile, read_answers
@@ -97,7 +98,16 @@ def _of_table(
             level=level,
             width=width,
         )
+    found = _typed(found, file.types.get("label"), file.types.get("group"))
     return replace(found, notes=(*notes, *cautions(found, width)))
+
+
+def _typed(found: Estimates, class_type: str | None, group_type: str | None) -> Estimates:
+    return replace(
+        found,
+        typed_labels={name: typed_name(name, class_type) for name in found.shares},
+        typed_groups={name: typed_name(name, group_type) for name in found.groups},
+    )
 
 
 def _is_campaign(path: str | Path) -> bool:
@@ -119,15 +129,20 @@ def _of_campaign(
         raise PipelineError(
             f"{campaign.file}: `estimate` is for classes and scores, and not for {question.type}."
         )
+    types = (
+        campaign.class_types.get(question.name),
+        session.campaign.headers.get(by or "", {}).get("type"),
+    )
     if known is not None or question.is_numeric:
         rows = list(label_rows(session, campaign, question, by))
-        return _of_table(rows, known, by and "group", level, width, numeric=question.is_numeric)
+        of_rows = _of_table(rows, known, by and "group", level, width, numeric=question.is_numeric)
+        return _typed(of_rows, *types)
     _check_choices(level, width, numeric=False)
     found = read_estimates(session, campaign, question, by=by, level=level, width=width)
     if found is None:
         raise PipelineError(f"{campaign.file}: no item is settled yet. Run the campaign first.")
     to_audit = ["`audit` draws such a sample."] * (not found.audited)
-    return replace(found, notes=(*found.notes, *cautions(found, width), *to_audit))
+    return replace(_typed(found, *types), notes=(*found.notes, *cautions(found, width), *to_audit))
 
 
 def cautions(found: Estimates, width: float | None) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -161,10 +161,9 @@ def _read_sheet(
 
 def _handed_out(opened: Reading, table: Export, out: str | Path | None, note: str) -> Export:
     if out is not None:
-        check_output(Path(out), opened.campaign.input_files)
+        check_output(out, opened.campaign.input_files)
         protect_labels(Path(out))
-        table.write(out)
-    return replace(table, notes=(*opened.notes, note))
+    return table.saved(out, (*opened.notes, note))
 
 
 def protect_labels(out: Path, also: Sequence[str] = ()) -> None:

@@ -1,10 +1,11 @@
 """Labels new items with a saved model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import median_low
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -16,6 +17,7 @@ from mturk_pipeline.campaign.items import (
     folder_of,
     open_table,
     read_item_file,
+    type_for,
 )
 from mturk_pipeline.campaign.settings import Columns
 from mturk_pipeline.disk_list import DiskList
@@ -24,6 +26,7 @@ from mturk_pipeline.documents.reading import holds_documents
 from mturk_pipeline.documents.settings import DocumentSettings
 from mturk_pipeline.documents.splitting import split_sentences
 from mturk_pipeline.errors import InputError, PipelineError
+from mturk_pipeline.files.cell_types import typed_name
 from mturk_pipeline.files.cells import match_label
 from mturk_pipeline.files.sources import is_file
 from mturk_pipeline.files.tables import TableSource, path_of, split_sheet
@@ -34,7 +37,7 @@ from mturk_pipeline.learn.model_file import SavedModel, load_model
 from mturk_pipeline.learn.predicting import DocumentPrediction, Prediction
 from mturk_pipeline.messages import count_of, quote
 from mturk_pipeline.records import Item
-from mturk_pipeline.tabular import Records
+from mturk_pipeline.tabular import Record, Records
 
 # A model of a table of items has this in place of document settings: its longest item's sentences.
 MOST_SENTENCES = "most_sentences"
@@ -54,13 +57,16 @@ def predict(model: str | Path, items: TableSource) -> Records[Prediction]:
             replace(each, text=item.text, document=item.document, component=item.component)
             for each, item in pairs
         )
-        return Records(Prediction, placed)
+        return _typed(Prediction, placed, saved)
     file = _read_items(items, saved)
-    predictions = predicting.predict_items(saved.model, file.items)
-    if not file.made_ids or not any(item.text for item in file.items):
-        return Records(Prediction, predictions)
-    pairs = zip(predictions, file.items, strict=True)
-    return Records(Prediction, (replace(each, text=item.text) for each, item in pairs))
+    id_type = type_for("id", _columns_of(items, saved), file.items[0].columns, file.types)
+    needs_text = file.made_ids and any(item.text for item in file.items)
+    pairs = zip(predicting.predict_items(saved.model, file.items), file.items, strict=True)
+    named = (
+        replace(each, id=typed_name(item.id, id_type), text=item.text if needs_text else None)
+        for each, item in pairs
+    )
+    return _typed(Prediction, named, saved)
 
 
 def predict_documents(
@@ -79,7 +85,7 @@ def predict_documents(
             *predicting.predict_documents(saved.model, shown, decisive),
             *(DocumentPrediction(document, "", NOT_MENTIONED, None, 0) for document in empty),
         ]
-        return Records(DocumentPrediction, found)
+        return _typed(DocumentPrediction, found, saved)
     file = _read_items(items, saved)
     if strays := [item.id for item in file.items if not item.document]:
         raise PipelineError(
@@ -87,7 +93,7 @@ def predict_documents(
             f"being {quote(strays[0])}. Give each one in a 'document' column."
         )
     found = predicting.predict_documents(saved.model, file.items, decisive)
-    return Records(DocumentPrediction, found)
+    return _typed(DocumentPrediction, found, saved)
 
 
 def load_estimator(model: str | Path) -> ItemClassifier | ItemRegressor:
@@ -95,7 +101,21 @@ def load_estimator(model: str | Path) -> ItemClassifier | ItemRegressor:
 
     It takes a list of texts, or a data frame with the columns `text`, `component` and `image`.
     """
-    return as_estimator(load_model(Path(model)).model)
+    saved = load_model(Path(model))
+    return as_estimator(saved.model, saved.class_type)
+
+
+def _typed(record_type: type[Record], found: Iterable[Any], saved: SavedModel) -> Records[Record]:
+    """With the classes in the type that the model's campaign had them in."""
+
+    def typed(label: object) -> object:
+        if isinstance(label, tuple):
+            return tuple(map(typed, label))
+        return typed_name(label, saved.class_type) if isinstance(label, str) else label
+
+    if saved.class_type:
+        found = (replace(each, label=typed(each.label)) for each in found)
+    return Records(record_type, found)
 
 
 def _label_of(model: Model, typed: str, path: Path) -> str:

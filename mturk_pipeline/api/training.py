@@ -25,12 +25,13 @@ from mturk_pipeline.results.snapshot import (
     read_results,
     training_set,
 )
+from mturk_pipeline.tabular import Summary
 
 LONGEST_COUNTED = 100
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Training:
+class Training(Summary):
     """A model's figures on the controls. One that does not apply, or cannot be had, is None."""
 
     model: ModelKind
@@ -80,7 +81,8 @@ def train(
     )
     if out is not None:
         documents = splitting or {MOST_SENTENCES: _most_sentences(results.items)}
-        save_model(fitted, campaign.columns, Path(out), documents)
+        class_type = campaign.class_types.get(results.question.name)
+        save_model(fitted, campaign.columns, Path(out), documents, class_type)
     return replace(training, notes=(*opened.notes, *training.notes))
 
 

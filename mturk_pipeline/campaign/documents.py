@@ -8,10 +8,11 @@ from mturk_pipeline.campaign.settings import Campaign, Columns
 from mturk_pipeline.disk_list import DiskList
 from mturk_pipeline.documents.components import read_components
 from mturk_pipeline.documents.items import ItemMaker
-from mturk_pipeline.documents.reading import Document, read_documents
+from mturk_pipeline.documents.reading import ID_HEADERS, Document, read_documents
 from mturk_pipeline.documents.settings import DocumentSettings
 from mturk_pipeline.errors import InputError
-from mturk_pipeline.files.tables import TableSource
+from mturk_pipeline.files.cells import header_key
+from mturk_pipeline.files.tables import TableSource, read_table
 from mturk_pipeline.messages import count_of, quote
 from mturk_pipeline.records import Item
 
@@ -71,7 +72,7 @@ def documents_in(source: TableSource, columns: Columns, notes: list[str]) -> Ite
 
 def read_document_file(campaign: Campaign) -> DocumentFile:
     """Raises `InputError` with every problem of the components, or else of the documents."""
-    file = DocumentFile(path=campaign.items, maker=maker_for(campaign))
+    file = DocumentFile(path=campaign.items, maker=maker_for(campaign), types=_types(campaign))
     for document in documents_in(file.path, campaign.columns, file.notes):
         found = file.maker.occurrences_in(document)
         for original, shown in found:
@@ -89,6 +90,16 @@ def read_document_file(campaign: Campaign) -> DocumentFile:
         raise InputError([f"{file.path}: no document gives an item. {cure}"])
     file.notes += [*file.maker.notes(), *_notes(file)]
     return file
+
+
+def _types(campaign: Campaign) -> dict[str, str]:
+    """Of the documents' own columns. Their id becomes the items' `document`."""
+    types = read_table(campaign.items).types if campaign.items.suffix == ".parquet" else {}
+    types |= campaign.column_types
+    by_key = {header_key(header): each for header, each in types.items()}
+    keys = map(header_key, (campaign.columns.id, *ID_HEADERS))
+    id_type = next((by_key[key] for key in keys if key in by_key), None)
+    return {"document": id_type, **types} if id_type else types
 
 
 def _notes(file: DocumentFile) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from mturk_pipeline.campaign.settings import Columns
 from mturk_pipeline.characters import UNSTORABLE, plain
 from mturk_pipeline.disk_list import DiskList
 from mturk_pipeline.errors import InputError
+from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.images import (
     IF_SEPARATE,
     find_frames,
@@ -104,6 +105,15 @@ def read_item_file(
 def open_table(path: TableSource, columns: Columns, also_expect: Sequence[str] = ()) -> Table:
     expect = [name for role in USUAL_HEADERS for name in _headers(role, columns)]
     return read_table(path, [*expect, *also_expect])
+
+
+def type_for(
+    role: str, columns: Columns, headers: Iterable[str], types: Mapping[str, str]
+) -> str | None:
+    """The type of the column that has this role in a table of items."""
+    by_key = {header_key(header): types.get(header) for header in headers}
+    keys = map(header_key, _headers(role, columns))
+    return next((by_key[key] for key in keys if key in by_key), None)
 
 
 def repeated_id(item: Item, file: ItemFile) -> str:

@@ -58,5 +58,6 @@ def print_export(table: "api.Export", out: Path | None, *, exact: bool = False) 
 
 def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        shown = (field.name for field in dataclasses.fields(value) if field.repr)
+        return {name: getattr(value, name) for name in shown}
     return float(value) if isinstance(value, Decimal) else str(value)

@@ -124,7 +124,7 @@ def predict(
     header = [name for name, cell in first.items() if name not in OPTIONAL or cell is not None]
     rows = ([_cell(getattr(each, name)) for name in header] for each in predictions)
     write_table(header, rows, out, exact=exact)
-    if by_document and any_label is None and isinstance(predictions[0].label, str):
+    if by_document and any_label is None and not isinstance(predictions[0].label, float | tuple):
         say_notes(["Sentences were averaged. To let one finding decide, add: --any LABEL"])
     if out:
         say(f"Wrote {out}")
@@ -132,7 +132,8 @@ def predict(
 
 def _cell(value: str | float | tuple[str, ...] | None) -> "Cell":
     if isinstance(value, tuple):
+        from mturk_pipeline.files.cell_types import cell_text
         from mturk_pipeline.files.writing import TypedCell
 
-        return TypedCell(list(value), "|".join(value))
+        return TypedCell(list(value), "|".join(map(cell_text, value)))
     return round(value, PREDICTED_DIGITS) if isinstance(value, float) else value

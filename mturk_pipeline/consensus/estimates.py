@@ -48,11 +48,19 @@ class Estimates(Tabular):
     more_to_audit: int | None = None
     groups: Mapping[str, "Estimates"] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # For the table: the classes and groups that did not come in as text, by name.
+    typed_labels: Mapping[str, object] = field(default_factory=dict, repr=False)
+    typed_groups: Mapping[str | None, object] = field(default_factory=dict, repr=False)
 
     def table(self) -> Cells:
         """A row for each class, or one for the mean. Those of all the items have no `group`."""
+        labels, groups = self.typed_labels, self.typed_groups
         rows = [
-            (*[group] * bool(self.groups), label, *astuple(interval))
+            (
+                *[groups.get(group, group)] * bool(self.groups),
+                labels.get(label, label),
+                *astuple(interval),
+            )
             for group, each in [(None, self), *self.groups.items()]
             for label, interval in ({"mean": each.mean} if each.mean else each.shares).items()
         ]

@@ -106,7 +106,7 @@ def typed_value(text: str, column_type: str | None) -> Value:
     return value
 
 
-def typed_name(name: str, column_type: str | None) -> Value:
+def typed_name(name: str, column_type: str | None) -> Any:
     """An id or a class in the type that it came in with. Text such as `007` stays text."""
     value = typed_value(name, column_type) if name and column_type else name
     return value if value is name or cell_text(value) == name else name

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -42,6 +42,8 @@ class AnswerFile:
     answers: Sequence[Answer]
     models: tuple[str, ...]
     notes: tuple[str, ...]
+    # By role, for a table whose columns have types.
+    types: Mapping[str, str | None] = field(default_factory=dict)
 
 
 def read_model_votes(
@@ -95,7 +97,8 @@ def read_answers(
     usual = [name for names in HEADERS.values() for name in names]
     table = read_table(source, [*usual, *filter(None, columns.values())])
     first: dict[tuple[str, str], tuple[int, Answer]] = {}
-    for number, answer in _rows(table, _positions(table, columns), labels, numeric):
+    positions = _positions(table, columns)
+    for number, answer in _rows(table, positions, labels, numeric):
         earlier, same = first.setdefault((answer.item, answer.model), (number, answer))
         if same != answer:
             cause = f"the item {quote(answer.item)} has another answer in row {earlier}."
@@ -110,7 +113,8 @@ def read_answers(
             f"{table.path}: it names {len(models):,} models, and the limit is {MAX_MODELS}. "
             "Check the model column."
         )
-    return AnswerFile(answers, models, tuple(table.notes))
+    types = {role: table.types.get(table.header[at]) for role, at in positions.items()}
+    return AnswerFile(answers, models, tuple(table.notes), types)
 
 
 def _positions(table: Table, columns: Mapping[str, str]) -> dict[str, int]:

@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from mturk_pipeline.consensus.votes import Floats
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cell_types import typed_name
 from mturk_pipeline.learn.clauses import Terms
 from mturk_pipeline.learn.model import Linear, Model, ModelKind
 from mturk_pipeline.learn.ngrams import NgramFeatures
@@ -77,7 +79,7 @@ class ItemRegressor(RegressorMixin, ItemEstimator):  # type: ignore[misc]
         return self._outputs(rows)[:, 0]
 
 
-def as_estimator(model: Model) -> ItemClassifier | ItemRegressor:
+def as_estimator(model: Model, class_type: str | None = None) -> ItemClassifier | ItemRegressor:
     features = model.features
     if features.encoder is not None:
         kind = ModelKind.EMBEDDING
@@ -90,10 +92,11 @@ def as_estimator(model: Model) -> ItemClassifier | ItemRegressor:
     )
     if model.labels:
         # Scikit-learn's metrics take the columns of probabilities to be in sorted order.
-        order = np.argsort(model.labels)
-        estimator.classes_ = np.array(model.labels)[order]
+        classes = np.array([typed_name(label, class_type) for label in model.labels])
+        order = np.argsort(classes)
+        estimator.classes_ = classes[order]
         linear = Linear(model.linear.weights[order], model.linear.intercepts[order])
-        model = replace(model, linear=linear, labels=tuple(estimator.classes_.tolist()))
+        model = replace(model, linear=linear, labels=tuple(model.labels[at] for at in order))
     estimator.model_ = model
     return estimator
 
@@ -101,10 +104,9 @@ def as_estimator(model: Model) -> ItemClassifier | ItemRegressor:
 def _items(rows: Any) -> list[Item]:
     if isinstance(rows, str | Mapping):
         raise PipelineError("An estimator takes many items. Put a single one in a list.")
-    if hasattr(rows, "columns"):
-        names = [name for name in _FIELDS if name in rows.columns]
-        cells = [list(rows[name]) for name in names]
-        rows = [{n: c[row] for n, c in zip(names, cells, strict=True)} for row in range(len(rows))]
+    if isinstance(frame := nw.from_native(rows, pass_through=True), nw.DataFrame):
+        cells = {name: frame[name].to_list() for name in _FIELDS if name in frame.columns}
+        rows = [{name: each[row] for name, each in cells.items()} for row in range(len(frame))]
     return [_item(str(number), row) for number, row in enumerate(rows)]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy import sparse
 from scipy.special import expit, softmax
 
 from mturk_pipeline.consensus.votes import Floats
-from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.errors import Choice, PipelineError
 from mturk_pipeline.files.images import is_url
 from mturk_pipeline.learn.clauses import PART_SCALES, ClauseFinder
 from mturk_pipeline.learn.encoders import Encoder
@@ -22,7 +21,7 @@ from mturk_pipeline.records import Item
 Value = str | float | tuple[str, ...]
 
 
-class ModelKind(StrEnum):
+class ModelKind(Choice):
     NGRAM = "ngram"
     TFIDF = "tfidf"
     EMBEDDING = "embedding"

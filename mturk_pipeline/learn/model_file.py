@@ -7,12 +7,13 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
 
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cell_types import known_type
 from mturk_pipeline.files.sources import MEGABYTE, is_file, open_source
 from mturk_pipeline.files.writing import write_text
 from mturk_pipeline.learn.clauses import ClauseFinder, Parts
@@ -36,6 +37,8 @@ class SavedModel:
     columns: Mapping[str, Any]
     # How the campaign cut its documents into items. It is stored and returned unread.
     documents: Mapping[str, JsonValue] | None
+    # Such as "integer", if the campaign's classes did not come in as text.
+    class_type: str | None = None
 
 
 class _Vocabulary(BaseModel):
@@ -72,6 +75,7 @@ class _Stored(_Vocabulary):
     encoder: Encoder | None = None
     dimensions: int = 0
     documents: dict[str, JsonValue] | None = None
+    class_type: Annotated[str, AfterValidator(known_type)] | None = None
 
     def model(self) -> Model:
         """Raises ValueError if the parts do not fit together."""
@@ -100,8 +104,9 @@ def save_model(
     columns: Mapping[str, Any] | BaseModel,
     path: Path,
     documents: Mapping[str, JsonValue] | None = None,
+    class_type: str | None = None,
 ) -> None:
-    """`SavedModel` says what `columns` and `documents` are."""
+    """`SavedModel` says what `columns`, `documents` and `class_type` are."""
     features = model.features
     first, *others = [_vocabulary(each) for each in features.ngrams] or [{}]
     stored = {
@@ -117,6 +122,7 @@ def save_model(
         "encoder": features.encoder,
         "dimensions": features.dimensions,
         "documents": documents,
+        "class_type": class_type,
     }
     stored = _Stored.model_validate(stored).model_dump(exclude_unset=True)
     document = {"format": FORMAT, "version": VERSION, "sha256": _digest(stored), "model": stored}
@@ -149,7 +155,7 @@ def load_model(path: Path) -> SavedModel:
         # Of the values as read, since a tool may have written 0.0 as 0.
         if _digest(stored.model_dump(exclude_unset=True)) != document["sha256"]:
             raise damaged
-        return SavedModel(stored.model(), stored.columns, stored.documents)
+        return SavedModel(stored.model(), stored.columns, stored.documents, stored.class_type)
     except (KeyError, OverflowError, RecursionError, TypeError, ValueError) as error:
         raise damaged from error
 

@@ -17,7 +17,8 @@ BATCH = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    id: str
+    # Ids and classes have the types that they came in with.
+    id: str | int
     # A class or a tuple of labels, with the probability that it is right, or a score with None.
     label: Value
     probability: float | None

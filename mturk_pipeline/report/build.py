@@ -67,7 +67,8 @@ def _figures(chapter: Chapter) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     """A number that is not finite becomes None."""
     if dataclasses.is_dataclass(value):
-        return {each.name: _plain(getattr(value, each.name)) for each in dataclasses.fields(value)}
+        shown = (each.name for each in dataclasses.fields(value) if each.repr)
+        return {name: _plain(getattr(value, name)) for name in shown}
     if isinstance(value, Mapping):
         return {str(key): _plain(each) for key, each in value.items()}
     if isinstance(value, np.ndarray | np.generic):

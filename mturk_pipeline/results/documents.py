@@ -12,13 +12,14 @@ from sqlalchemy import func, select
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.documents.items import MIXED, NOT_MENTIONED, UNRESOLVED
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cell_types import typed_name
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.writing import Cell
 from mturk_pipeline.messages import count_of, quote
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import Value
 from mturk_pipeline.results.entries import Entries, WithEntries
-from mturk_pipeline.results.tables import DECIMALS, Export, Row
+from mturk_pipeline.results.tables import DECIMALS, Export, Row, stored_type
 from mturk_pipeline.store.sessions import CampaignSession
 from mturk_pipeline.store.tables import OCCURRING_ITEM, ItemRow, OccurrenceRow
 
@@ -59,7 +60,7 @@ def document_table(
         components, documents = list(settings["components"]) or [""], _made(session, entries)
     else:
         components, documents = _listed(session, campaign, entries)
-    header, unresolved = ["document"], 0
+    header, unresolved, id_type = ["document"], 0, stored_type(session, campaign, "document")
     for component in components:
         name = component or question.name
         for each in (name, f"{name}_evidence")[: 1 + evidence]:
@@ -68,7 +69,7 @@ def document_table(
     def rows() -> Iterator[Row]:
         nonlocal unresolved
         for _, document, sentences in documents:
-            cells: list[Cell] = [document]
+            cells: list[Cell] = [typed_name(document, id_type)]
             for found in (sentences.get(component, []) for component in components):
                 cells.append(roll_up(question, [value for _, value in found], any_label))
                 unresolved += cells[-1] == UNRESOLVED

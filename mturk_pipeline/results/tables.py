@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mturk_pipeline.campaign.items import USUAL_HEADERS
+from mturk_pipeline.campaign.items import USUAL_HEADERS, type_for
 from mturk_pipeline.campaign.pseudonyms import pseudonym
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.disk_list import DiskList
@@ -127,15 +127,10 @@ class OwnColumns:
         return [typed_value(item.columns.get(name, ""), self._types[name]) for name in self.names]
 
 
-def id_type_of(types: Mapping[str, str | None], campaign: Campaign) -> str | None:
-    """The type of the items' id column, given each header's."""
-    by_key = {header_key(header): column_type for header, column_type in types.items()}
-    keys = map(header_key, (campaign.columns.id, *USUAL_HEADERS["id"]))
-    return next((by_key[key] for key in keys if key in by_key), None)
-
-
-def _stored_id_type(session: CampaignSession, campaign: Campaign) -> str | None:
-    return id_type_of({h: about["type"] for h, about in session.campaign.headers.items()}, campaign)
+def stored_type(session: CampaignSession, campaign: Campaign, role: str) -> str | None:
+    """The type of the items' `id` or `document` column."""
+    types = {header: about["type"] for header, about in session.campaign.headers.items()}
+    return type_for(role, campaign.columns, types, types)
 
 
 def label_table(
@@ -162,7 +157,7 @@ def label_table(
         ]
     ours += _free_names(added, ours)
     own, counts = OwnColumns(session, ours), RowCounts()
-    id_type, class_types = _stored_id_type(session, campaign), campaign.class_types
+    id_type, class_types = stored_type(session, campaign, "id"), campaign.class_types
     deciding = [n for n, each in enumerate(questions) if each.required] if is_several else [0]
 
     def rows() -> Iterator[Row]:
@@ -215,7 +210,7 @@ def vote_table(
     header += [f"{each}answer" for each in prefixes if with_answers]
     added, secret = _added_fields(session, campaign), session.campaign.secret
     header += _free_names(added, header)
-    id_type = _stored_id_type(session, campaign)
+    id_type = stored_type(session, campaign, "id")
 
     def rows(question: Question) -> Iterator[Row]:
         found = labels.votes_for_labels(
@@ -264,7 +259,7 @@ def expert_sheet(session: CampaignSession, campaign: Campaign, listed: Iterable[
             seen += [getattr(campaign.columns, role), *usual]
         keys = set(map(header_key, seen))
         own.names = {key: name for key, name in own.names.items() if header_key(key) in keys}
-    id_type = _stored_id_type(session, campaign)
+    id_type = stored_type(session, campaign, "id")
     rows = ((typed_name(item.id, id_type), item.text, None, *own.of(item)) for item in listed)
     return Export.of([*HEADER[:3], *own.names.values()], rows)
 

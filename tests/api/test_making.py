@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from mturk_pipeline import api
@@ -73,6 +74,32 @@ def test_every_table_of_a_campaign_has_its_ids_and_classes_as_they_came_in(tmp_p
         api.export(campaign, min_confidence="sure")
 
 
+def test_a_model_and_an_estimate_have_the_classes_as_they_came_in(tmp_path):
+    items = pd.DataFrame({"id": range(12), "text": ["bad one", "good one"] * 6, "year": 2020})
+    truth = items.assign(label=[2, 10] * 6)
+    campaign = make(tmp_path, items=items, task={"title": "?", "labels": [10, 2]})
+    api.import_votes(campaign, truth.merge(pd.DataFrame({"worker": ["a", "b"]}), how="cross"))
+    api.train(campaign, model := tmp_path / "model.json")
+    assert len(api.predict(model, items).to_pandas().merge(truth, on=["id", "label"])) == 12
+    assert api.load_estimator(model).score(pa.table(items), truth["label"]) == 1
+    _, rows = api.estimate(campaign, by="year").table()
+    assert [row[:2] for row in rows] == [(None, 10), (None, 2), (2020, 10), (2020, 2)]
+    api.decide_item(campaign, 0, 10)
+    assert api.export(campaign).rows[0][:3] == (0, "bad one", 10)
+    assert api.list_items(campaign).rows[0][0] == 0
+    assert set(api.control_sample(campaign, size=2).to_pandas()["id"]) < set(items["id"])
+
+
+def test_documents_keep_their_ids_type(tmp_path):
+    campaign = make(
+        tmp_path, items=None, documents=[{"id": 7, "text": "It is fine.", "year": 2020}]
+    )
+    (item,) = api.list_items(campaign).to_pandas()["id"]
+    api.import_votes(campaign, [{"item": item, "worker": w, "label": 1} for w in "ab"])
+    assert api.export(campaign).to_pandas()[["document", "year"]].values.tolist() == [[7, 2020]]
+    assert api.export_documents(campaign).rows[0][0] == 7
+
+
 def test_a_second_call_edits_the_campaign_unless_it_is_refused(tmp_path):
     api.import_votes(campaign := make(tmp_path), VOTES)
     assert load_campaign(make(tmp_path, budget=7)).budget == 7
@@ -138,4 +165,4 @@ def test_a_rehearsal_and_an_estimate_from_frames():
         api.rehearse(votes)
     shares = api.estimate(truth.assign(half=truth["item"] // 10), by="half").to_pandas()
     assert list(shares["estimate"]) == pytest.approx([0.25, 0.75, 0.3, 0.7, 0.2, 0.8])
-    assert list(shares["group"][2:]) == ["0", "0", "1", "1"]
+    assert list(shares["group"][2:]) == [0, 0, 1, 1]
