@@ -97,13 +97,10 @@ def combine(votes: ClassVotes, people: ClassConsensus, models: ModelVotes) -> Co
     is_control, voted = votes.truth != UNKNOWN, counts > 0
     reference = np.where(is_control, votes.truth, people.label)
     confusion = model_confusion(models, reference, votes.n_classes)
-    log_support = np.log(np.maximum(people.support, MIN_SUPPORT))
-    if not (is_control & voted).any():
-        # Nothing has calibrated the probabilities, which take the votes to be independent.
-        log_support *= vote_discount(counts, USUAL_CORRELATION)[:, None]
-    support, on_items = softmax(log_support, axis=1), voted & ~is_control
+    support, on_items = shares(np.maximum(people.support, MIN_SUPPORT)), voted & ~is_control
     usual = (support[on_items].sum(axis=0) + 1) / (on_items.sum() + votes.n_classes)
-    belief = fit_models(models, votes.truth, np.log(support / usual), voted)
+    from_people = np.log(support / usual) * voted[:, None]
+    belief = fit_models(models, votes.truth, from_people, voted)
     if belief is None:
         return Combined(
             consensus=people,
@@ -112,8 +109,13 @@ def combine(votes: ClassVotes, people: ClassConsensus, models: ModelVotes) -> Co
             confusion=confusion,
         )
     answered = belief.proposed.any(axis=1) & ~is_control
-    logits = np.where(voted[:, None], np.log(support / usual), 0) + np.log(belief.prior)
-    support = np.where(answered[:, None], softmax(logits + belief.evidence, axis=1), people.support)
+    evidence = from_people + belief.evidence
+    if not (is_control & voted).any():
+        # Nothing has calibrated the probabilities, so the models count as one more correlated
+        # vote. Discounting the votes before the fit would make the models seem surer than they are.
+        evidence *= vote_discount(counts + 1, USUAL_CORRELATION)[:, None]
+    together = softmax(np.log(belief.prior) + evidence, axis=1)
+    support = np.where(answered[:, None], together, people.support)
     label = np.where(answered, top_class(support), people.label)
     sources: tuple[Source | None, ...] = (None, "people", "model", "both")
     return Combined(
