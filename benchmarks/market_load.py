@@ -32,8 +32,8 @@ from sqlalchemy import Text, cast, create_engine, func, literal, select, text
 from mturk_pipeline.database import parse_url
 from mturk_pipeline.market import invitations, ledger, requesters
 from mturk_pipeline.market.fees import AMAZON_FEES
+from mturk_pipeline.market.layouts import fill_layout
 from mturk_pipeline.market.marketplace import Marketplace
-from mturk_pipeline.market.questions import fill_layout
 from mturk_pipeline.market.requester_api import dispatch
 from mturk_pipeline.market.tables import HITS, QUESTIONS
 

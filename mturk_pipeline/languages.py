@@ -20,7 +20,7 @@ from babel.messages.pofile import PoFileError, read_po, write_po
 from jinja2 import Environment
 from markupsafe import Markup, escape
 
-from mturk_pipeline.characters import fit_for_xml
+from mturk_pipeline.characters import NOT_IN_XML
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.messages import quote
 
@@ -235,7 +235,7 @@ def _check(message: Message) -> None:
                 f"{place} differs from it in {', '.join(sorted(found ^ wanted))}. "
                 "Copy each placeholder as it is, and add none."
             )
-        if fit_for_xml(form) != form:
+        if NOT_IN_XML.search(form):
             raise ValueError(f"{place} holds a control character. Type it again.")
 
 

@@ -155,8 +155,8 @@ def test_the_site_has_no_english_left(tmp_path):
     database = migrated(tmp_path / "market.db", "market")
     form = re.sub(r"<Text>[^<]*", "<Text>τ", FORM)
     with World(database, language=language) as world:
-        pages = [world.visitor().get(at) for at in (world.server.invitation_link(), "/", "/none")]
-        pages.append(world.visitor().post(world.server.invitation_link(), data={"name": ""}))
+        pages = [world.visitor().get(at) for at in (world.invitation_link(), "/", "/none")]
+        pages.append(world.visitor().post(world.invitation_link(), data={"name": ""}))
         test = world.qualification(
             "θ", Description="δ", Test=form, AnswerKey=KEY, TestDurationInSeconds=90
         )

@@ -14,15 +14,12 @@ from sqlalchemy.exc import DBAPIError
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.recruiter_file import RecruiterFile, load_recruiter_file
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.clock import utc_now
-from mturk_pipeline.database import NoDatabase, first_line, open_for_reading
+from mturk_pipeline.database import first_line
 from mturk_pipeline.embedded.prolific_offers import account_for
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.market import requesters
-from mturk_pipeline.market.cache import Caches
 from mturk_pipeline.market.fees import NO_FEES
-from mturk_pipeline.market.limits import DEFAULT_LIMITS
-from mturk_pipeline.market.marketplace import Marketplace
+from mturk_pipeline.market.marketplace import Marketplace, read_only
 from mturk_pipeline.market.prolific import paying, studies, study_updates, summary
 from mturk_pipeline.market.prolific.client import connect
 from mturk_pipeline.market.prolific.costs import read_costs
@@ -30,10 +27,11 @@ from mturk_pipeline.market.prolific.offer import Terms
 from mturk_pipeline.market.prolific.recruiter import Recruiter
 from mturk_pipeline.market.prolific.replies import StudyStatus
 from mturk_pipeline.market.prolific.summary import Recruiting
-from mturk_pipeline.market.prolific.tables import STUDIES
 from mturk_pipeline.market.server import MarketServer
+from mturk_pipeline.market.tables import STUDIES
 from mturk_pipeline.market.transaction import Transaction
 from mturk_pipeline.money import to_cents
+from mturk_pipeline.serving import split_address
 
 Source = Campaign | RecruiterFile | str | Path
 Confirm = Callable[[str], bool]
@@ -58,16 +56,7 @@ def study_status(source: Source) -> Recruiting | None:
 
 def read_study(database: str, requester: str) -> Recruiting | None:
     """Like `study_status`, with no need of a file. It writes nothing."""
-    try:
-        engine = open_for_reading(database, "market")
-    except NoDatabase:
-        return None
-    try:
-        with engine.begin() as connection:
-            tx = Transaction(lambda: connection, utc_now(), DEFAULT_LIMITS, "", Caches())
-            return summary.summarise(tx, requester)
-    finally:
-        engine.dispose()
+    return read_only(database, summary.summarise, requester)
 
 
 def resolve_payment(source: Source, submission: str, *, paid: bool) -> None:
@@ -82,9 +71,9 @@ def serve_recruiter(
     """Run the marketplace and recruit for one requester, until interrupted, or stopped and paid."""
     file = _standalone(source, instead="run")
     terms = confirmed_terms(file, confirm)
-    host, _, port = file.listen.rpartition(":")
+    host, port = split_address(file.listen)
     tls = file.tls.files(Path()) if file.tls else None
-    with MarketServer(file.database, host, int(port), file.public_url, certificate=tls) as server:
+    with MarketServer(file.database, host, port, file.public_url, certificate=tls) as server:
         log.info("The marketplace listens at %s", server.url)
         server.market.write(studies.begin, file.requester, terms)
         return _poll_until_settled(server.market, file, interrupt)

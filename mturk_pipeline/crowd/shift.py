@@ -11,8 +11,7 @@ from threading import Event
 import httpx
 
 from mturk_pipeline.crowd.browser import Browser, SiteUnavailable
-from mturk_pipeline.crowd.hits import read_hit
-from mturk_pipeline.crowd.recognition import Catalogue
+from mturk_pipeline.crowd.recognition import Catalogue, read_hit
 from mturk_pipeline.crowd.worker import Worker
 from mturk_pipeline.errors import PipelineError
 

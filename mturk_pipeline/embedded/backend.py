@@ -4,19 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sqlalchemy import Connection
-
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect.collector import Poll
 from mturk_pipeline.collect.marketplace_backend import Link, MarketplaceBackend
 from mturk_pipeline.collect.poll_context import log_for
 from mturk_pipeline.collect.progress import Outcome
-from mturk_pipeline.database import NoDatabase, open_for_reading
 from mturk_pipeline.embedded.recruiting import CampaignRecruiter
 from mturk_pipeline.files.images import fingerprint, is_url
 from mturk_pipeline.market import directory, invitations, ledger, merging, workers
+from mturk_pipeline.market.marketplace import read_only
 from mturk_pipeline.market.prolific.transport import web_address
 from mturk_pipeline.market.server import MarketServer
+from mturk_pipeline.market.transaction import Transaction
 from mturk_pipeline.money import to_cents
 from mturk_pipeline.mturk.endpoints import Endpoint
 
@@ -41,10 +40,10 @@ class EmbeddedBackend(MarketplaceBackend):
 
     def merged_workers(self, campaign: Campaign) -> dict[str, str]:
         """The id of the kept account, by the id of each account that was merged into it."""
-        return self.server.market.read(lambda tx: merging.merged(tx.connection))
+        return self.server.market.read(merging.merged)
 
     def worker_names(self, campaign: Campaign) -> dict[str, str]:
-        return self.server.market.read(lambda tx: directory.names(tx.connection))
+        return self.server.market.read(directory.names)
 
     def image_url(self, image: str) -> str:
         if is_url(image):
@@ -114,16 +113,8 @@ def bonus_cents(campaign: Campaign) -> int:
     return _read(campaign, ledger.bonuses_by_requester).get(campaign.name, 0)
 
 
-def _read(campaign: Campaign, query: Callable[[Connection], dict[str, T]]) -> dict[str, T]:
+def _read(campaign: Campaign, rule: Callable[[Transaction], dict[str, T]]) -> dict[str, T]:
     """Never writes, and needs no server. A campaign that has not run has no accounts."""
     if campaign.marketplace != "local":
         return {}
-    try:
-        engine = open_for_reading(campaign.database, "market")
-    except NoDatabase:
-        return {}
-    try:
-        with engine.connect() as connection:
-            return query(connection)
-    finally:
-        engine.dispose()
+    return read_only(campaign.database, rule) or {}

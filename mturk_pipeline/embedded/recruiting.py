@@ -14,7 +14,7 @@ from mturk_pipeline.collect.progress import Outcome
 from mturk_pipeline.embedded.prolific_offers import account_for
 from mturk_pipeline.market import ledger
 from mturk_pipeline.market.marketplace import Marketplace
-from mturk_pipeline.market.prolific import funds, studies
+from mturk_pipeline.market.prolific import costs, studies
 from mturk_pipeline.market.prolific.client import connect
 from mturk_pipeline.market.prolific.offer import Promised
 from mturk_pipeline.market.prolific.recruiter import Recruiter
@@ -48,14 +48,14 @@ class CampaignRecruiter:
             self._market.write(studies.begin, name, account_for(self._campaign).terms)
         self._is_first_poll = False
         promised = self._promised()
-        self._market.write(funds.promise, name, promised)
+        self._market.write(costs.promise, name, promised)
         state = self._recruiter.poll()
         if has_work and state and state.stop_reason:
             self._log.warning("The study has ended, as %s. Stopping.", state.stop_reason)
             with self._store.writing() as session:
                 session.campaign.stopping = True
         is_paying = state is not None and not state.settled
-        if is_paying or self._market.read(funds.can_be_sent, name, promised):
+        if is_paying or self._market.read(costs.can_be_sent, name, promised):
             return Outcome.UNFINISHED
         return poll.outcome
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from mturk_pipeline.market import invitations, ledger, payouts, requesters
 from mturk_pipeline.market.fees import FeeSchedule
@@ -162,10 +162,10 @@ def list_workers(tx: Transaction) -> list[WorkerEntry]:
     ]
 
 
-def names(connection: Connection) -> dict[str, str]:
+def names(tx: Transaction) -> dict[str, str]:
     """By worker id, merged accounts included."""
     everyone = select(WORKERS, INVITATIONS.c.label).outerjoin_from(WORKERS, INVITATIONS)
-    return {row.id: row.name or row.label or "" for row in connection.execute(everyone)}
+    return {row.id: row.name or row.label or "" for row in tx.run(everyone)}
 
 
 def list_assignments(

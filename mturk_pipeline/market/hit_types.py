@@ -74,7 +74,7 @@ def load(tx: Transaction, type_id: str) -> HitType:
         del columns["id"], columns["group_id"]
         columns["requirements"] = tuple(map(Requirement.from_wire, columns["requirements"]))
         kind = HitType(**columns)
-        tx.caches.hit_types.keep(type_id, kind)
+        tx.caches.hit_types.put(type_id, kind)
     return kind
 
 

@@ -77,7 +77,7 @@ def question_of(tx: Transaction, hit_id: str) -> str:
     question: str | None = tx.caches.questions.get(hit_id)
     if question is None:
         question = tx.get(QUESTIONS, hit_id).question
-        tx.caches.questions.keep(hit_id, question)
+        tx.caches.questions.put(hit_id, question)
     return question
 
 

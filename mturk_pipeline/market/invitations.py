@@ -44,13 +44,6 @@ def create(
     return token
 
 
-def shared_token(tx: Transaction) -> str:
-    """The token of the numbered shared invitation. A new one admits any number."""
-    tx.get(SITE, 1, lock=True)
-    shared = tx.first(INVITATIONS.select().filter_by(number=SHARED))
-    return str(shared.token) if shared else create(tx, number=SHARED)
-
-
 def set_numbered(tx: Transaction, personal: int, shared: int | None) -> None:
     """Have this many personal links, and a shared one that admits `shared` accounts in all.
 

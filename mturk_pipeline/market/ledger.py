@@ -14,7 +14,7 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, func, select
+from sqlalchemy import ColumnElement, bindparam, case, func, select
 
 from mturk_pipeline.market import requesters, workers
 from mturk_pipeline.market.refusals import Refusal, check_length, check_range, invalid
@@ -136,9 +136,9 @@ def record_payout(tx: Transaction, worker_id: str, cents: int, note: str = "") -
     tx.insert(LEDGER, at=tx.now, kind=Kind.PAYOUT, worker_id=worker_id, cents=cents, note=note)
 
 
-def bonuses_by_requester(connection: Connection) -> dict[str, int]:
+def bonuses_by_requester(tx: Transaction) -> dict[str, int]:
     query = select(LEDGER.c.requester, _sum(LEDGER.c.cents)).where(LEDGER.c.kind == Kind.BONUS)
-    return dict(connection.execute(query.group_by(LEDGER.c.requester)).all())
+    return dict(tx.run(query.group_by(LEDGER.c.requester)).all())
 
 
 def earnings(tx: Transaction, worker_id: str) -> Earnings:

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from cachetools import LRUCache
+
 BURST_SECONDS = 10
 CLIENTS_REMEMBERED = 10_000
 
@@ -29,16 +31,14 @@ class RateLimiter:
         self._per_second = per_second
         self._capacity = max(1.0, per_second * BURST_SECONDS)
         self._seconds = seconds
-        self._buckets: dict[str, tuple[float, float]] = {}
+        self._buckets: LRUCache[str, tuple[float, float]] = LRUCache(CLIENTS_REMEMBERED)
         self._lock = threading.Lock()
 
     def admits(self, client: str) -> bool:
         with self._lock:
             now = self._seconds()
-            tokens, then = self._buckets.pop(client, (self._capacity, now))
+            tokens, then = self._buckets.get(client, (self._capacity, now))
             tokens = min(self._capacity, tokens + (now - then) * self._per_second)
             admitted = tokens >= 1
             self._buckets[client] = (tokens - admitted, now)
-            if len(self._buckets) > CLIENTS_REMEMBERED:
-                del self._buckets[next(iter(self._buckets))]
             return admitted

@@ -11,13 +11,12 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from mturk_pipeline.clock import Clock, utc_now
-from mturk_pipeline.database import for_reading, open_database
+from mturk_pipeline.database import NoDatabase, for_reading, open_database, open_for_reading
 from mturk_pipeline.languages import ENGLISH, Language
 from mturk_pipeline.market import deadlines
-from mturk_pipeline.market.cache import Caches
 from mturk_pipeline.market.limits import DEFAULT_LIMITS, Limits
 from mturk_pipeline.market.tables import SITE
-from mturk_pipeline.market.transaction import Row, Transaction
+from mturk_pipeline.market.transaction import Caches, Row, Transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -139,6 +138,22 @@ class Marketplace:
                 else:
                     latest = now + DEADLINE_CHECK_INTERVAL
                     self._caches.next_deadline_check = min(due or latest, latest)
+
+
+def read_only(
+    database_url: str, rule: Rule[P, T], /, *args: P.args, **kwargs: P.kwargs
+) -> T | None:
+    """Run a rule without writing anything, not even a deadline. None if there are no tables yet."""
+    try:
+        engine = open_for_reading(database_url, "market")
+    except NoDatabase:
+        return None
+    try:
+        with engine.begin() as connection:
+            tx = Transaction(lambda: connection, utc_now(), DEFAULT_LIMITS, "", Caches())
+            return rule(tx, *args, **kwargs)
+    finally:
+        engine.dispose()
 
 
 def _site(tx: Transaction) -> Row:

@@ -1,6 +1,6 @@
 """Merge two accounts that belong to one person."""
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from mturk_pipeline.market import work, workers
 from mturk_pipeline.market.refusals import invalid
@@ -48,10 +48,10 @@ def merge(tx: Transaction, duplicate_id: str, kept_id: str) -> None:
     )
 
 
-def merged(connection: Connection) -> dict[str, str]:
+def merged(tx: Transaction) -> dict[str, str]:
     """The id of the kept account, by the id of each account merged into it."""
     query = select(*WORKERS.c["id", "merged_into"]).where(WORKERS.c.merged_into.is_not(None))
-    return {row.id: row.merged_into for row in connection.execute(query)}
+    return {row.id: row.merged_into for row in tx.run(query)}
 
 
 def _move_assignments(tx: Transaction, duplicate: Row, kept: Row) -> None:

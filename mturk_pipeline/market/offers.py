@@ -85,7 +85,7 @@ class _Search:
         openings, newest = self._tx.run(_LATEST).one()
         behind = self._reopened(mark) if mark.position and openings > mark.opening else []
         ahead = list(islice(filter(self._allowed, self._scan(mark.position, limit)), limit))
-        self._tx.caches.bookmarks.keep(
+        self._tx.caches.bookmarks.put(
             self._key,
             Bookmark(
                 position=ahead[0].seq if ahead else (newest or 0) + 1,

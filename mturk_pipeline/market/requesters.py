@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from sqlalchemy import false
 
-from mturk_pipeline.characters import UNSTORABLE, on_one_line
+from mturk_pipeline.characters import CONTROL, UNSTORABLE
 from mturk_pipeline.market.fees import FeeSchedule
 from mturk_pipeline.market.identifiers import new_id
 from mturk_pipeline.market.refusals import NotFound, Refusal, invalid
@@ -95,8 +95,7 @@ def set_fees(tx: Transaction, name: str, fees: FeeSchedule) -> None:
 
 
 def _insert(tx: Transaction, name: str, fees: FeeSchedule) -> bool:
-    is_one_line = on_one_line(name) == name and not UNSTORABLE.search(name)
-    if not (is_one_line and name.strip() and len(name) <= LONGEST_NAME):
+    if CONTROL.search(name) or not name.strip() or len(name) > LONGEST_NAME:
         raise invalid(f"A requester's name must be one line of 1 to {LONGEST_NAME} characters.")
     return tx.insert_if_new(REQUESTERS, name=name, fees=_stored(fees))
 

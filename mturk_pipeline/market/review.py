@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from mturk_pipeline.characters import fit_for_xml
+from mturk_pipeline.characters import NOT_IN_XML
 from mturk_pipeline.market import hit_types, hits, ledger, request_tokens, requesters, workers
 from mturk_pipeline.market.refusals import (
     NotFound,
@@ -108,5 +108,5 @@ def _record(
 
 def _check_feedback(feedback: str) -> None:
     check_length("RequesterFeedback", feedback, 1024)
-    if fit_for_xml(feedback) != feedback:
+    if NOT_IN_XML.search(feedback):
         raise invalid("RequesterFeedback may not hold control characters.")

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from mturk_pipeline.clock import Clock, utc_now
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.languages import Language
-from mturk_pipeline.market import invitations, ledger, media, requesters, workers
+from mturk_pipeline.market import ledger, media, requesters
 from mturk_pipeline.market.fees import NO_FEES, FeeSchedule
 from mturk_pipeline.market.limits import DEFAULT_LIMITS, Limits, RateLimiter
 from mturk_pipeline.market.marketplace import Marketplace
@@ -94,15 +94,6 @@ class MarketServer:
 
     def set_funding(self, name: str, cents: int) -> None:
         self.market.write(ledger.set_funding, name, cents)
-
-    def set_consent(self, text: str | None) -> None:
-        self.market.write(workers.set_consent, text)
-
-    def invitation_link(self) -> str:
-        return invitations.link(self.public_url, self.market.write(invitations.shared_token))
-
-    def group_link(self, group_id: str) -> str:
-        return f"{self.public_url}/mturk/preview?groupId={group_id}"
 
     def add_media(self, path: Path) -> str:
         return media.add(self.market, path)

@@ -30,8 +30,8 @@ def _seq() -> Column[int]:
     return Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
 
 
-def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
-    return Column(name, kind, nullable=False, **options)
+def _required(name: str, column_type: Any, **options: Any) -> Column[Any]:
+    return Column(name, column_type, nullable=False, **options)
 
 
 def _requester(**options: Any) -> Column[str]:
@@ -343,4 +343,68 @@ MEDIA = Table(
     Column("name", Text, primary_key=True),
     _required("content_type", Text),
     _required("content", LargeBinary),
+)
+
+# Recruiting: what we know of our studies on Prolific, and what we have set out to do there.
+
+STUDIES = Table(
+    "market_prolific_studies",
+    metadata,
+    Column("id", Text, primary_key=True),  # also its internal name there, to find it by
+    _requester(),
+    _required("number", Integer),
+    _required("terms", JSON),
+    _required("completion_code", Text),
+    Column("barred_group", Text),
+    Column("asked_at", UtcDateTime),  # when we last asked for it to be made
+    Column("prolific_id", Text, unique=True),
+    _required("status", Text),
+    _required("places", Integer),  # the total that we want, never an increment
+    _required("places_there", Integer),
+    _required("seen_open", Boolean),  # and not full since
+    _required("paused_by_us", Boolean),  # or by Prolific itself: not by a person
+    Column("stop_reason", Text),
+    Column("charged_cents", BigInteger),
+    _required("closed", Boolean),  # nothing more is expected to change there
+    Column("problem", Text),
+    UniqueConstraint("requester", "number"),
+)
+
+SUBMISSIONS = Table(
+    "market_prolific_submissions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("study_id", ForeignKey(STUDIES.c.id), index=True),
+    _required("participant", Text, index=True),  # empty while Prolific names nobody
+    _required("status", Text),
+    Column("worker_id", ForeignKey("market_workers.id")),  # empty until they arrive here
+    Column("ending", Text),
+    Column("ended_at", UtcDateTime),
+    _required("hits_done", Integer, default=0),
+    _required("earned_cents", BigInteger, default=0),
+    _required("paid_out_cents", BigInteger, default=0),  # as told to the ledger
+    _required("barred", Boolean, default=False),
+    _required("barred_there", Boolean, default=False),
+    Column("problem", Text),
+    Column("retry_at", UtcDateTime),
+)
+
+WORK = Table(
+    "market_prolific_work",
+    metadata,
+    Column("assignment_id", ForeignKey("market_assignments.id"), primary_key=True),
+    _required("submission_id", ForeignKey(SUBMISSIONS.c.id), index=True),
+)
+
+# A row is committed before its bonus is sent, and deleted only if it is known not to be paid.
+PAYMENTS = Table(
+    "market_prolific_payments",
+    metadata,
+    Column("id", Text, primary_key=True),  # Prolific's batch, or see `paying.FOUND`
+    _required("submission_id", ForeignKey(SUBMISSIONS.c.id), index=True),
+    _required("cents", BigInteger),
+    _required("cost_cents", BigInteger),
+    _required("bonuses_before_cents", BigInteger),
+    _required("sent_at", UtcDateTime),
+    _required("confirmed", Boolean),
 )

@@ -1,16 +1,18 @@
-"""One transaction, as the rules see it.
+"""One transaction, with the clock, limits and caches that the rules use.
 
 On Postgres, rows are locked in one order: worker, assignment, HIT, requester, site. On SQLite a
 writing transaction holds the whole database.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
 from typing import Any
 
 import sqlalchemy
+from cachetools import LRUCache
 from sqlalchemy import (
     Column,
     ColumnElement,
@@ -25,11 +27,42 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 
 from mturk_pipeline.languages import ENGLISH, Language
-from mturk_pipeline.market.cache import Caches
 from mturk_pipeline.market.limits import Limits
 
 Row = sqlalchemy.Row[*tuple[Any, ...]]
 Query = Select[*tuple[Any, ...]]
+
+
+class SharedCache:
+    """An `LRUCache` that threads can share."""
+
+    def __init__(self, size: int) -> None:
+        self._entries: LRUCache[Hashable, Any] = LRUCache(size)
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> Any:
+        with self._lock:
+            return self._entries.get(key)
+
+    def put(self, key: Hashable, value: object) -> None:
+        with self._lock:
+            self._entries[key] = value
+
+
+@dataclass(slots=True)
+class Caches:
+    """What a process keeps between transactions. Losing it costs only time."""
+
+    hit_types: SharedCache = field(default_factory=lambda: SharedCache(50_000))
+    bookmarks: SharedCache = field(default_factory=lambda: SharedCache(50_000))
+    questions: SharedCache = field(default_factory=lambda: SharedCache(500))
+    next_deadline_check: datetime | None = None
+    """Before this time no deadline falls due."""
+
+    def note_deadline(self, deadline: datetime) -> None:
+        """For a deadline that may fall before the database is next asked for them."""
+        if self.next_deadline_check:
+            self.next_deadline_check = min(self.next_deadline_check, deadline)
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ def accept(
 def assignment_of(tx: Transaction, worker_id: str, assignment_id: str) -> Row:
     """The worker's own assignment, with its HIT's `type_id`, `batch_id` and `question`."""
     assignment = _own(tx.first(_ASSIGNMENT, id=assignment_id), worker_id)
-    tx.caches.questions.keep(assignment.hit_id, assignment.question)
+    tx.caches.questions.put(assignment.hit_id, assignment.question)
     return assignment
 
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
+
 from mturk_pipeline.mturk.failures import CallFailed, Throttled, Unanswered
 
 Subject = TypeVar("Subject")
@@ -30,12 +32,9 @@ class Pacer:
 
     def call(self, send: Callable[[], Reply]) -> Reply:
         """Repeat a throttled call, which is safe because it had no effect."""
-        for _ in range(THROTTLED_ATTEMPTS - 1):
-            try:
-                return self._attempt(send)
-            except Throttled:
-                continue
-        return self._attempt(send)
+        attempts = stop_after_attempt(THROTTLED_ATTEMPTS)
+        retrying = Retrying(retry=retry_if_exception_type(Throttled), stop=attempts, reraise=True)
+        return retrying(self._attempt, send)
 
     def each(
         self, call: Callable[[Subject], Reply], subjects: Sequence[Subject]

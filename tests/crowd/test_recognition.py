@@ -8,8 +8,7 @@ from hypothesis import given, strategies as st
 from PIL import Image
 
 from mturk_pipeline.crowd.clumps import draw, place_bodies
-from mturk_pipeline.crowd.hits import Shown, read_hit
-from mturk_pipeline.crowd.recognition import Catalogue
+from mturk_pipeline.crowd.recognition import Catalogue, Shown, read_hit
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.pixels import for_browser
 from mturk_pipeline.records import Item

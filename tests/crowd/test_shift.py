@@ -16,6 +16,8 @@ from mturk_pipeline.crowd.simulated import simulated_crowd
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.market.requester_api.dispatch import call
 from mturk_pipeline.market.server import MarketServer
+from mturk_pipeline.market.workers import set_consent
+from tests.market.parties import invitation_link
 from tests.questions.building import make_items, make_task
 
 TASK, ITEMS = make_task(), make_items(3)
@@ -41,7 +43,7 @@ def server(database):
 @pytest.fixture
 def browser_for():
     with httpx.HTTPTransport() as transport:
-        yield lambda server: Browser(httpx.URL(server.invitation_link()), "Tester", transport)
+        yield lambda server: Browser(httpx.URL(invitation_link(server)), "Tester", transport)
 
 
 def post_hit(server, assignments=1, requirements=()):
@@ -73,7 +75,7 @@ def shift(link, workers, catalogue=CATALOGUE, *, idle_seconds=0, stop=None):
 
 def test_each_worker_submits_their_own_answer_once_and_then_the_crowd_leaves(server):
     hit, workers = post_hit(server, assignments=9), crowd(4)
-    assert shift(server.invitation_link(), workers) == CrowdSummary(workers=4, assignments=4)
+    assert shift(invitation_link(server), workers) == CrowdSummary(workers=4, assignments=4)
     answers = [each["Answer"] for each in submitted(server, hit)]
     for worker in workers:
         values = [f">{value}<" for value in worker.answer("classify", ITEMS).values()]
@@ -100,19 +102,19 @@ def test_a_tutorial_counts_as_work_but_only_once(server, needed, assignments):
     made = call(server.market, "study", "CreateQualificationType", request)["QualificationType"]
     requirement = {"Comparator": "EqualTo", "IntegerValues": [needed]}
     post_hit(server, 9, [{"QualificationTypeId": made["QualificationTypeId"], **requirement}])
-    assert shift(server.invitation_link(), crowd(3)).assignments == assignments
+    assert shift(invitation_link(server), crowd(3)).assignments == assignments
 
 
 def test_a_crowd_that_is_told_to_stop_takes_nothing_more(server):
     hit, stop = post_hit(server), Event()
     stop.set()
-    assert shift(server.invitation_link(), crowd(2), idle_seconds=600, stop=stop).assignments == 0
+    assert shift(invitation_link(server), crowd(2), idle_seconds=600, stop=stop).assignments == 0
     assert submitted(server, hit) == []
 
 
 def test_a_crowd_outlasts_a_restart_of_the_marketplace(database, caplog):
     with MarketServer(database) as first:
-        link, hit = first.invitation_link(), post_hit(first)
+        link, hit = invitation_link(first), post_hit(first)
     stop, noticed = Event(), Event()
     caplog.set_level("INFO", "mturk_pipeline.crowd")
     caplog.handler.addFilter(lambda record: noticed.set() or True)
@@ -141,7 +143,7 @@ def test_a_hit_that_was_accepted_and_lost_sight_of_is_taken_up_again(server, bro
 def test_a_worker_agrees_to_a_changed_consent_text(server, browser_for):
     browser = browser_for(server)
     assert browser.take_hit() is None
-    server.set_consent("New terms.")
+    server.market.write(set_consent, "New terms.")
     post_hit(server)
     assert browser.take_hit() or browser.take_hit()
 
@@ -159,7 +161,7 @@ def test_a_hit_that_the_crowd_cannot_do_is_given_back_unanswered(server, known, 
         crowd(1, TASK.campaign.task.model_copy(update={"labels": labels})),
     )
     with pytest.raises(PipelineError, match=message):
-        shift(server.invitation_link(), workers, Catalogue(known, Path()))
+        shift(invitation_link(server), workers, Catalogue(known, Path()))
     left = call(server.market, "study", "GetHIT", {"HITId": hit})["HIT"]
     assert (left["NumberOfAssignmentsAvailable"], submitted(server, hit)) == (1, [])
 

@@ -16,11 +16,12 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 from sqlalchemy import event
 
-from mturk_pipeline.market import ledger, work, workers
+from mturk_pipeline.market import invitations, ledger, work, workers
 from mturk_pipeline.market.fees import AMAZON_FEES
 from mturk_pipeline.market.refusals import Refusal
 from mturk_pipeline.market.requester_api import dispatch
 from mturk_pipeline.market.server import MarketServer
+from mturk_pipeline.market.tables import INVITATIONS
 
 SCHEMAS = "http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas"
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -206,7 +207,16 @@ class World:
 
     def worker(self, **details):
         details = {"name": next(self._names)} | details
-        return Worker(self.visitor(), self.server.invitation_link(), details)
+        return Worker(self.visitor(), self.invitation_link(), details)
+
+    def invitation_link(self):
+        return invitation_link(self.server)
+
+    def group_link(self, group_id):
+        return f"{self.server.public_url}/mturk/preview?groupId={group_id}"
+
+    def set_consent(self, text):
+        self.market.write(workers.set_consent, text)
 
     def enrol(self):
         return self.market.write(workers.enrol)
@@ -218,6 +228,16 @@ class World:
             return None
         self.market.write(work.submit, worker_id, assignment_id, [("label", "normal")])
         return self.market.read(work.assignment_of, worker_id, assignment_id).hit_id
+
+
+def invitation_link(server):
+    """The shared link, which admits any number if there was none yet."""
+
+    def token(tx):
+        shared = tx.first(INVITATIONS.select().filter_by(number=invitations.SHARED))
+        return shared.token if shared else invitations.create(tx, number=invitations.SHARED)
+
+    return invitations.link(server.public_url, server.market.write(token))
 
 
 def found(pattern, page):

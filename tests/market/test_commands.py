@@ -200,7 +200,7 @@ def test_an_export_replaces_only_its_own_kind_of_file(market, tmp_path, command)
 
 def test_each_agreement_is_exported_with_its_text(world, market):
     ada = world.worker(name="Ada")
-    world.server.set_consent("We publish\nall answers.")
+    world.set_consent("We publish\nall answers.")
     world.wait(60)
     ada.post("/consent", consent="yes"), ada.post("/consent", consent="yes")
     first, second = csv.DictReader(market("consents").splitlines(keepends=True))

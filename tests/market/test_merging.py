@@ -53,7 +53,7 @@ def test_what_kept_either_account_out_keeps_the_person_out(any_world):
     assert world.take(second) is None
     world.mturk.create_worker_block(WorkerId=first, Reason="Twice")
     merge(world, second, kept)
-    assert world.market.read(lambda tx: merging.merged(tx.connection)) == {
+    assert world.market.read(merging.merged) == {
         first: kept,
         second: kept,
     }

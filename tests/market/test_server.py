@@ -22,12 +22,12 @@ def test_it_listens_on_loopback_and_says_when_the_port_is_taken(world):
 
 def test_keys_invitation_work_and_sign_in_outlast_a_restart(database_url):
     with World(database_url) as world:
-        before = world.server.requester("lab"), world.server.invitation_link()
+        before = world.server.requester("lab"), world.invitation_link()
         world.publish()
         ada = world.worker()
         held, port = ada.accept(), urlsplit(world.server.url).port
     with World(database_url, port=port) as world:
-        assert (world.server.requester("lab"), world.server.invitation_link()) == before
+        assert (world.server.requester("lab"), world.invitation_link()) == before
         ada.client = world.visitor(ada.client.cookies)
         assert ada.submit(held).is_success
         assert world.assignment(held)["WorkerId"] == ada.id

@@ -42,7 +42,7 @@ def test_release_1s_shared_link_consents_and_messages_are_carried_over(database_
             connection.execute(text(f"INSERT INTO {row}"), values)
     engine.dispose()
     with Marketplace(database_url) as market:
-        assert market.write(invitations.shared_token) == "new"
+        assert [each.token for each in market.read(invitations.numbered)] == ["new"]
         texts = {each.worker: each.text for each in market.read(directory.list_consents)}
         assert texts == {"A0": workers.DEFAULT_CONSENT, "A1": "Ours", "A2": None}
         assert market.read(lambda tx: tx.get(MESSAGES, 1).subject) == "Hello"

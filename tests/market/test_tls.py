@@ -107,12 +107,12 @@ def test_a_requester_and_a_worker_meet_behind_nginx(browser, certificate, port, 
 
         page, fetched = context.new_page(), []
         page.on("request", lambda request: fetched.append(request.url))
-        page.goto(world.server.invitation_link())
+        page.goto(world.invitation_link())
         page.get_by_label("Your name").fill("Ada")
         page.get_by_label("I have read this").check()
         page.get_by_role("button", name="Join").click()
         page.wait_for_url(lambda url: "/join/" not in url)
-        page.goto(world.server.group_link(hit["HITGroupId"]))
+        page.goto(world.group_link(hit["HITGroupId"]))
         page.get_by_role("button", name="Accept").click()
         expect(page).to_have_url(re.compile("/assignments/"))
         page.frames[1].wait_for_load_state()

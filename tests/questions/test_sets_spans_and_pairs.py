@@ -10,8 +10,7 @@ from mturk_pipeline.campaign.items import read_items
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.pages import Page
 from mturk_pipeline.crowd.examples import example_for
-from mturk_pipeline.crowd.hits import read_hit
-from mturk_pipeline.crowd.recognition import Catalogue
+from mturk_pipeline.crowd.recognition import Catalogue, read_hit
 from mturk_pipeline.crowd.reviews import OPINIONS
 from mturk_pipeline.crowd.simulated import simulated_crowd
 from mturk_pipeline.errors import PipelineError

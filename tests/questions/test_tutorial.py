@@ -7,13 +7,8 @@ import pytest
 from mturk_pipeline.campaign.pages import TUTORIAL_PASSED
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.languages import ENGLISH
-from mturk_pipeline.market.questions import (
-    Answer,
-    grade,
-    parse_answer_key,
-    parse_test,
-    show_form,
-)
+from mturk_pipeline.market.questions import grade, parse_answer_key, parse_test, show_form
+from mturk_pipeline.market.questions.answers import Answer
 from mturk_pipeline.market.site import pages
 from tests.questions.building import AWKWARD, make_task
 

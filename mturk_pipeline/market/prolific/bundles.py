@@ -12,14 +12,20 @@ from mturk_pipeline.market.eligibility import Eligibility
 from mturk_pipeline.market.offers import Scope
 from mturk_pipeline.market.prolific import demand, studies
 from mturk_pipeline.market.prolific.claims import FINISHED, OVER, Ending
-from mturk_pipeline.market.prolific.costs import read_costs
-from mturk_pipeline.market.prolific.funds import funds_of
+from mturk_pipeline.market.prolific.costs import funds_of, read_costs
 from mturk_pipeline.market.prolific.places import MAY_LET_PEOPLE_IN
 from mturk_pipeline.market.prolific.replies import SubmissionReply
-from mturk_pipeline.market.prolific.tables import STUDIES, SUBMISSIONS, WORK
 from mturk_pipeline.market.refusals import NotFound
 from mturk_pipeline.market.states import HANDED_IN, AssignmentStatus
-from mturk_pipeline.market.tables import ASSIGNMENTS, HIT_TYPES, HITS, WORKERS
+from mturk_pipeline.market.tables import (
+    ASSIGNMENTS,
+    HIT_TYPES,
+    HITS,
+    STUDIES,
+    SUBMISSIONS,
+    WORK,
+    WORKERS,
+)
 from mturk_pipeline.market.transaction import Row, Transaction
 
 EXTERNAL_PREFIX = "prolific:"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import bindparam, func, select
 
@@ -10,10 +10,20 @@ from mturk_pipeline.market import ledger, requesters, workers
 from mturk_pipeline.market.ledger import Kind
 from mturk_pipeline.market.prolific import studies
 from mturk_pipeline.market.prolific.claims import Claim
+from mturk_pipeline.market.prolific.offer import Promised
 from mturk_pipeline.market.prolific.places import ENDED
 from mturk_pipeline.market.prolific.replies import StudyStatus, SubmissionStatus
-from mturk_pipeline.market.prolific.tables import PAYMENTS, STUDIES, SUBMISSIONS, WORK
-from mturk_pipeline.market.tables import LEDGER, WORKERS
+from mturk_pipeline.market.states import AssignmentStatus
+from mturk_pipeline.market.tables import (
+    ASSIGNMENTS,
+    HITS,
+    LEDGER,
+    PAYMENTS,
+    STUDIES,
+    SUBMISSIONS,
+    WORK,
+    WORKERS,
+)
 from mturk_pipeline.market.transaction import Row, Transaction
 
 _SUBMISSIONS = studies.submissions_of(bindparam("requester")).order_by(SUBMISSIONS.c.id)
@@ -33,6 +43,12 @@ _BONUSES = (
     select(WORK.c.submission_id, LEDGER.c.cents)
     .join_from(WORK, LEDGER, LEDGER.c.assignment_id == WORK.c.assignment_id)
     .where(LEDGER.c.requester == bindparam("requester"), LEDGER.c.kind == Kind.BONUS)
+)
+_UNREVIEWED = (
+    select(WORK.c.submission_id)
+    .select_from(WORK.join(ASSIGNMENTS).join(HITS))
+    .where(HITS.c.requester == bindparam("requester"))
+    .where(ASSIGNMENTS.c.status == AssignmentStatus.SUBMITTED)
 )
 
 
@@ -168,3 +184,40 @@ def record_payouts(tx: Transaction, costs: Costs) -> None:
             if cents > 0:
                 ledger.record_payout(tx, worker_id, cents, "Paid through Prolific")
                 tx.update(SUBMISSIONS, entry.submission.id, paid_out_cents=told + cents)
+
+
+@dataclass(frozen=True, slots=True)
+class Funds:
+    """What can buy places, with fees, if every promised bonus is earned."""
+
+    place_cents: int
+    spare_cents: int
+    awarded_cents: int
+    """For the bonuses that are known to be earned. It is not part of what is spare."""
+
+
+def promise(tx: Transaction, requester: str, promised: Promised) -> None:
+    study = studies.latest(tx, requester)
+    if study and studies.terms_of(study).promised != promised:
+        terms = studies.terms_of(tx.get(STUDIES, study.id, lock=True))
+        studies.set_terms(tx, study.id, replace(terms, promised=promised))
+
+
+def funds_of(tx: Transaction, costs: Costs) -> Funds:
+    """A place may earn a bonus until the requester has reviewed all of its work."""
+    study = costs.studies[-1]
+    terms = studies.terms_of(study)
+    each = terms.with_fee(terms.promised.bundle_cents)
+    awarded = sum(map(terms.with_fee, terms.promised.awarded_cents))
+    earning = {entry.submission.id for entry in costs.entries if entry.claim.is_working}
+    if each:
+        earning.update(tx.run(_UNREVIEWED, requester=study.requester).scalars())
+    places = len(earning) + sum(map(costs.vacant, costs.studies))
+    return Funds(terms.place_cents + each, costs.spare_cents - awarded - each * places, awarded)
+
+
+def can_be_sent(tx: Transaction, requester: str, promised: Promised) -> bool:
+    """Whether there are awarded bonuses, and the requester's balance now covers them all."""
+    fees = requesters.fees_of(tx, requester)
+    cost = sum(cents + fees.fee_on(cents) for cents in promised.awarded_cents)
+    return 0 < cost <= ledger.available_cents(requesters.named(tx, requester))

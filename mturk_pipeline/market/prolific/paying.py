@@ -15,8 +15,8 @@ from mturk_pipeline.market.prolific import studies
 from mturk_pipeline.market.prolific.client import Prolific
 from mturk_pipeline.market.prolific.costs import Costs, Entry, read_costs
 from mturk_pipeline.market.prolific.replies import BonusBatch, SubmissionReply
-from mturk_pipeline.market.prolific.tables import PAYMENTS, STUDIES, SUBMISSIONS
 from mturk_pipeline.market.prolific.transport import ProlificError, Refused
+from mturk_pipeline.market.tables import PAYMENTS, STUDIES, SUBMISSIONS
 from mturk_pipeline.market.transaction import Row, Transaction
 
 AFTER_A_REFUSAL = timedelta(minutes=5)

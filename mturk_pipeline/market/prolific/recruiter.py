@@ -18,8 +18,8 @@ from mturk_pipeline.market.prolific.places import (
 )
 from mturk_pipeline.market.prolific.replies import StudyStatus, SubmissionReply, SubmissionStatus
 from mturk_pipeline.market.prolific.summary import Recruiting
-from mturk_pipeline.market.prolific.tables import STUDIES, SUBMISSIONS
 from mturk_pipeline.market.prolific.transport import ProlificError, Refused, retrying
+from mturk_pipeline.market.tables import STUDIES, SUBMISSIONS
 from mturk_pipeline.market.transaction import Row, Transaction
 
 UNDERPAYING = (

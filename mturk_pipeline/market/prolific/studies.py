@@ -23,7 +23,7 @@ from mturk_pipeline.market.prolific.replies import (
     SubmissionReply,
     SubmissionStatus,
 )
-from mturk_pipeline.market.prolific.tables import STUDIES, SUBMISSIONS
+from mturk_pipeline.market.tables import STUDIES, SUBMISSIONS
 from mturk_pipeline.market.transaction import Query, Row, Transaction
 
 _TERMS = TypeAdapter(Terms)

@@ -9,8 +9,7 @@ from mturk_pipeline.market.marketplace import Marketplace
 from mturk_pipeline.market.offers import IS_OPEN
 from mturk_pipeline.market.prolific import bundles, demand, studies
 from mturk_pipeline.market.prolific.client import Prolific
-from mturk_pipeline.market.prolific.costs import Costs, leave_available, read_costs
-from mturk_pipeline.market.prolific.funds import Funds, funds_of
+from mturk_pipeline.market.prolific.costs import Costs, Funds, funds_of, leave_available, read_costs
 from mturk_pipeline.market.prolific.offer import study_fields
 from mturk_pipeline.market.prolific.places import (
     Plan,
@@ -20,9 +19,8 @@ from mturk_pipeline.market.prolific.places import (
     plan_places,
 )
 from mturk_pipeline.market.prolific.replies import StudyReply, StudyStatus
-from mturk_pipeline.market.prolific.tables import STUDIES
 from mturk_pipeline.market.prolific.transport import ProlificError, Refused
-from mturk_pipeline.market.tables import HITS
+from mturk_pipeline.market.tables import HITS, STUDIES
 from mturk_pipeline.market.transaction import Row, Transaction
 
 DRAFTS_SHOW_WITHIN = timedelta(seconds=30)

@@ -10,7 +10,7 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
 
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.market.questions.kinds import LOOPBACK_HOSTS
+from mturk_pipeline.network import is_loopback
 
 TOKEN_VARIABLE = "PROLIFIC_TOKEN"
 ADDRESS_VARIABLE = "PROLIFIC_API_URL"
@@ -90,7 +90,7 @@ class Access:
 
     @property
     def is_local(self) -> bool:
-        return urlsplit(self.address).hostname in LOOPBACK_HOSTS
+        return is_loopback(urlsplit(self.address).hostname or "")
 
 
 class Transport:

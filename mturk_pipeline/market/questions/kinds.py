@@ -14,8 +14,7 @@ from mturk_pipeline.market.questions.documents import (
 )
 from mturk_pipeline.market.questions.elements import check_elements
 from mturk_pipeline.market.questions.forms import QuestionForm, parse_form
-
-LOOPBACK_HOSTS = {"localhost", "127.0.0.1", "::1"}
+from mturk_pipeline.network import is_loopback
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,4 +78,4 @@ def _is_secure(url: str) -> bool:
     # A browser reads a backslash as a slash, and so would find another host than we do.
     if not parts.hostname or "\\" in parts.netloc:
         return False
-    return parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK_HOSTS)
+    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))

@@ -8,8 +8,7 @@ from mturk_pipeline.market import hit_types, hits, layouts, qualifications
 from mturk_pipeline.market.hit_types import LONGEST_AUTO_APPROVAL_SECONDS, HitType
 from mturk_pipeline.market.refusals import Refusal, bad_combination, invalid
 from mturk_pipeline.market.requester_api import replies
-from mturk_pipeline.market.requester_api.paging import page
-from mturk_pipeline.market.requester_api.replies import Wire
+from mturk_pipeline.market.requester_api.replies import Wire, page
 from mturk_pipeline.market.requirements import SYSTEM_TYPES, Requirement
 from mturk_pipeline.market.states import HitStatus
 from mturk_pipeline.market.tables import HITS, QUESTIONS, TYPE_REQUIREMENTS

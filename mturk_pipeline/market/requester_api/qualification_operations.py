@@ -7,8 +7,7 @@ from sqlalchemy import or_
 from mturk_pipeline.market import qualifications
 from mturk_pipeline.market.qualifications import ACTIVE, DELETED, RequestStatus
 from mturk_pipeline.market.requester_api import replies
-from mturk_pipeline.market.requester_api.paging import page
-from mturk_pipeline.market.requester_api.replies import Wire
+from mturk_pipeline.market.requester_api.replies import Wire, page
 from mturk_pipeline.market.requirements import SYSTEM_TYPES
 from mturk_pipeline.market.tables import (
     QUALIFICATION_REQUESTS as REQUESTS,

@@ -1,19 +1,61 @@
-"""Rows and sums as the protocol writes them."""
+"""Rows, pages of rows and sums as the protocol writes them."""
 
+import base64
+from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
+
+from sqlalchemy import Table
 
 from mturk_pipeline.market import hit_types, hits
 from mturk_pipeline.market.qualifications import ACTIVE
 from mturk_pipeline.market.refusals import invalid
 from mturk_pipeline.market.states import AssignmentStatus
-from mturk_pipeline.market.transaction import Row, Transaction
+from mturk_pipeline.market.transaction import Query, Row, Transaction
 from mturk_pipeline.money import to_cents, to_dollars, usd
 
 Wire = dict[str, Any]
 
 LARGEST_PAYMENT_CENTS = 10**8
+DEFAULT_PAGE_SIZE = 10
+TOKEN_PREFIX = "p1:"
+
+
+def page(
+    tx: Transaction,
+    request: Wire,
+    member: str,
+    query: Query,
+    table: Table,
+    show: Callable[[Row], Wire],
+    *,
+    newest_first: bool = False,
+) -> Wire:
+    """As at Amazon, every page that holds anything has a token, and the last page is empty.
+
+    The token names the last row, so changes between calls skip and repeat nothing.
+    """
+    seq = table.c.seq
+    if "NextToken" in request:
+        last = _read_token(request["NextToken"])
+        query = query.where(seq < last if newest_first else seq > last)
+    query = query.order_by(seq.desc() if newest_first else seq)
+    rows = tx.all(query.limit(request.get("MaxResults", DEFAULT_PAGE_SIZE)))
+    reply: Wire = {"NumResults": len(rows), member: [show(row) for row in rows]}
+    if rows:
+        reply["NextToken"] = TOKEN_PREFIX + base64.b64encode(rows[-1].seq.to_bytes(6)).decode()
+    return reply
+
+
+def _read_token(token: str) -> int:
+    try:
+        raw = base64.b64decode(token.removeprefix(TOKEN_PREFIX), validate=True)
+    except ValueError:
+        raw = b""
+    if len(raw) != 6 or not token.startswith(TOKEN_PREFIX):
+        raise invalid("NextToken is not one that an earlier page gave.")
+    return int.from_bytes(raw)
 
 
 def hit(tx: Transaction, row: Row, question: str | None) -> Wire:
@@ -30,7 +72,7 @@ def hit(tx: Transaction, row: Row, question: str | None) -> Wire:
         Keywords=kind.keywords or None,
         HITStatus=row.status,
         MaxAssignments=row.max_assignments,
-        Reward=dollars(kind.reward_cents),
+        Reward=str(to_dollars(kind.reward_cents)),
         AutoApprovalDelayInSeconds=kind.auto_approval_seconds,
         Expiration=row.expires_at,
         AssignmentDurationInSeconds=kind.duration_seconds,
@@ -63,7 +105,7 @@ def assignment(row: Row) -> Wire:
 def bonus(row: Row) -> Wire:
     return _present(
         WorkerId=row.worker_id,
-        BonusAmount=dollars(row.cents),
+        BonusAmount=str(to_dollars(row.cents)),
         AssignmentId=row.assignment_id,
         Reason=row.note,
         GrantTime=row.at,
@@ -107,10 +149,6 @@ def qualification_request(row: Row) -> Wire:
         Answer=row.answer,
         SubmitTime=row.requested_at,
     )
-
-
-def dollars(cents: int) -> str:
-    return str(to_dollars(cents))
 
 
 def cents(request: Wire, member: str) -> int:

@@ -6,11 +6,11 @@ from mturk_pipeline.market import contact, hits, ledger, requesters, review, wor
 from mturk_pipeline.market.refusals import check_range, invalid, wrong_state
 from mturk_pipeline.market.requester_api import replies
 from mturk_pipeline.market.requester_api.hit_operations import whole_hit
-from mturk_pipeline.market.requester_api.paging import page
-from mturk_pipeline.market.requester_api.replies import Wire
+from mturk_pipeline.market.requester_api.replies import Wire, page
 from mturk_pipeline.market.states import HANDED_IN, HitStatus
 from mturk_pipeline.market.tables import ASSIGNMENTS, BLOCKS, LEDGER
 from mturk_pipeline.market.transaction import Row, Transaction
+from mturk_pipeline.money import to_dollars
 
 
 def get_assignment(tx: Transaction, requester: str, request: Wire) -> Wire:
@@ -72,8 +72,8 @@ def list_bonus_payments(tx: Transaction, requester: str, request: Wire) -> Wire:
 def get_account_balance(tx: Transaction, requester: str, _request: Wire) -> Wire:
     account = requesters.named(tx, requester)
     return {
-        "AvailableBalance": replies.dollars(ledger.available_cents(account)),
-        "OnHoldBalance": replies.dollars(account.held_cents),
+        "AvailableBalance": str(to_dollars(ledger.available_cents(account))),
+        "OnHoldBalance": str(to_dollars(account.held_cents)),
     }
 
 

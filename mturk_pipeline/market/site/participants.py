@@ -15,7 +15,6 @@ from mturk_pipeline.market.prolific import bundles, studies
 from mturk_pipeline.market.prolific.claims import FINISHED, OVER
 from mturk_pipeline.market.prolific.client import connect
 from mturk_pipeline.market.prolific.replies import ID_PATTERN, SubmissionReply
-from mturk_pipeline.market.prolific.tables import STUDIES, SUBMISSIONS
 from mturk_pipeline.market.prolific.transport import Refused, web_address
 from mturk_pipeline.market.refusals import Refusal
 from mturk_pipeline.market.site.pages import redirect
@@ -27,6 +26,7 @@ from mturk_pipeline.market.site.visits import (
     refused,
     sign_in,
 )
+from mturk_pipeline.market.tables import STUDIES, SUBMISSIONS
 from mturk_pipeline.market.transaction import Row, Transaction
 from mturk_pipeline.market.web import Throttled, address_of, web_of
 

@@ -11,7 +11,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 from starlette.responses import Response
 
-from mturk_pipeline.characters import on_one_line
+from mturk_pipeline.characters import CONTROL, on_one_line
 from mturk_pipeline.languages import Language, phrase
 from mturk_pipeline.market import sessions, workers
 from mturk_pipeline.market.identifiers import same_secret, seal
@@ -166,7 +166,7 @@ def page(
         try:
             if not cookie:
                 web.throttle(address_of(request))
-            if on_one_line(request.scope["path"]) != request.scope["path"]:
+            if CONTROL.search(request.scope["path"]):
                 raise no_such_page()
             visit.fields = await _read_fields(request) if posted else ()
             # A frame seldom needs the database, and then need not queue for a thread.

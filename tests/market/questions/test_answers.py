@@ -2,7 +2,8 @@ from xml.etree.ElementTree import fromstring
 
 from hypothesis import given, strategies as st
 
-from mturk_pipeline.market.questions import Answer, answers_xml, free_text_answers
+from mturk_pipeline.market.questions import answers_xml, free_text_answers
+from mturk_pipeline.market.questions.answers import Answer
 from tests.market.questions.documents import SCHEMAS
 
 

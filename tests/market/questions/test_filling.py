@@ -2,7 +2,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from mturk_pipeline.languages import ENGLISH
-from mturk_pipeline.market.questions import Answer, parse_test, read_form, show_form
+from mturk_pipeline.market.questions import parse_test, read_form, show_form
+from mturk_pipeline.market.questions.answers import Answer
 from mturk_pipeline.market.site import pages
 from tests.market.questions.documents import counts, form, free_text, question, selection, tag
 

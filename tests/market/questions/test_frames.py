@@ -10,13 +10,8 @@ from urllib.parse import parse_qsl
 import pytest
 from playwright.sync_api import expect
 
-from mturk_pipeline.market.questions import (
-    fill_layout,
-    frame_page,
-    frame_url,
-    parse_question,
-    script,
-)
+from mturk_pipeline.market.layouts import fill_layout
+from mturk_pipeline.market.questions import frame_page, frame_url, parse_question, script
 from mturk_pipeline.market.questions.elements import SUPPORTED
 from tests.gestures import centre, drag, swipe
 

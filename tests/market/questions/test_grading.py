@@ -1,12 +1,7 @@
 import pytest
 
-from mturk_pipeline.market.questions import (
-    Answer,
-    QuestionError,
-    grade,
-    parse_answer_key,
-    parse_test,
-)
+from mturk_pipeline.market.questions import QuestionError, grade, parse_answer_key, parse_test
+from mturk_pipeline.market.questions.answers import Answer
 from tests.market.questions.documents import (
     counts,
     document,

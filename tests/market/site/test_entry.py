@@ -41,26 +41,26 @@ def test_a_form_with_a_mistake_does_not_use_up_the_invitation(world):
 
 def test_opening_the_invitation_again_makes_no_second_worker(world):
     ada = world.worker()
-    assert ada.id in ada.client.post(world.server.invitation_link(), data=AGREED).text
+    assert ada.id in ada.client.post(world.invitation_link(), data=AGREED).text
 
 
 def test_a_changed_consent_text_is_agreed_before_new_work_but_held_work_can_finish(world):
     world.publish(), world.publish()
     ada = world.worker()
     held = ada.accept()
-    world.server.set_consent("We keep <all> answers.")
+    world.set_consent("We keep <all> answers.")
     assert ada.submit(held).is_success
     page = ada.post("/accept")
     assert (page.url.path, "We keep &lt;all&gt;" in page.text) == ("/consent", True)
     ada.post("/consent", consent="yes")
-    world.server.set_consent("We keep <all> answers.")
+    world.set_consent("We keep <all> answers.")
     assert ada.accept()
 
 
 def test_consent_is_recorded_only_for_the_text_that_was_shown(world):
-    ada, link = world.worker(), world.server.invitation_link()
+    ada, link = world.worker(), world.invitation_link()
     stale = found(r'name="shown" value="(\w+)"', world.visitor().get(link))
-    world.server.set_consent("We publish all answers.")
+    world.set_consent("We publish all answers.")
     joining = world.visitor().post(link, data=AGREED | {"shown": stale})
     again = ada.post("/consent", consent="yes", shown=stale)
     for page in (joining, again):
@@ -100,7 +100,7 @@ def test_a_cookie_is_dead_after_signing_out_and_other_devices_go_on(any_world):
     copy = world.visitor(dict(ada.client.cookies))
     ada.post("/signout")
     assert copy.get("/earnings").status_code == 403
-    assert ada.id not in copy.get(world.server.invitation_link()).text
+    assert ada.id not in copy.get(world.invitation_link()).text
     assert phone.get("/earnings").is_success
 
 
@@ -123,7 +123,7 @@ def test_a_browser_returns_to_its_account_even_by_a_full_link(world):
 @pytest.mark.parametrize("leaving", [{}, {"forget": "yes"}])
 def test_a_second_account_from_one_browser_waits(world, leaving):
     world.publish()
-    ada, link = world.worker(), world.server.invitation_link()
+    ada, link = world.worker(), world.invitation_link()
     ada.post("/signout", **leaving)
     assert ("Continue as" in ada.client.get(link).text) is not bool(leaving)
     second = Worker(ada.client, f"{link}?new=1", {"name": "Not Ada"})

@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import expect
 
-from mturk_pipeline.market.questions import fill_layout
+from mturk_pipeline.market.layouts import fill_layout
 from mturk_pipeline.records import Item
 from tests.gestures import PHONE
 from tests.market.parties import FORM, KEY, World, external_question, html_question, need
@@ -44,7 +44,7 @@ def loopback_only(page):
 
 
 def join(page, world):
-    page.goto(world.server.invitation_link())
+    page.goto(world.invitation_link())
     page.get_by_label("Your name").fill("Ada")
     page.get_by_label("I have read this").check()
     page.get_by_role("button", name="Join").click()
@@ -308,7 +308,7 @@ def test_on_the_frame_host_storage_lasts_and_the_site_stays_out_of_reach(tmp_pat
         frame = loaded_frame(page)
         assert frame.evaluate("localStorage.getItem('a')") == "kept"
         assert set(frame.evaluate(PROBE % site).values()) == {"", "refused"}
-        invitation = urlsplit(world.server.invitation_link()).path
+        invitation = urlsplit(world.invitation_link()).path
         assert frame.evaluate(f"fetch('{invitation}').then((reply) => reply.status)") == 404
         frame.click("#submitButton")
         page.wait_for_url("**/?notice=finished")
@@ -375,7 +375,7 @@ def test_every_page_fits_a_phone_and_has_no_serious_accessibility_finding(world,
     world.publish(Question=FORM, Title="W" * 128, QualificationRequirements=[need(type_id)])
     world.publish(Question=html_question(TASK))
     page.set_viewport_size({"width": 360, "height": 700})
-    page.goto(world.server.invitation_link())
+    page.goto(world.invitation_link())
     check()
     join(page, world)
     check()

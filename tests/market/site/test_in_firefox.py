@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from mturk_pipeline.market.questions import fill_layout
+from mturk_pipeline.market.layouts import fill_layout
 from tests.market.parties import html_question
 from tests.questions.building import make_items, make_task
 
@@ -134,7 +134,7 @@ def test_a_worker_joins_and_does_each_kind_of_page(world, firefox):
     questions = [*map(html_question, pages), fill_layout(tools, {})]
     published = [world.publish(Question=question) for question in questions]
 
-    firefox.call("Navigate", url=world.server.invitation_link())
+    firefox.call("Navigate", url=world.invitation_link())
     firefox.click("[name=consent]")
     firefox.click("[name=name]")
     firefox.type("Ada" + ENTER)

@@ -37,7 +37,7 @@ def test_a_double_click_on_join_makes_one_account_and_signs_in(world, page, monk
 
 
 def test_people_who_share_a_browser_each_keep_one_account(world, page):
-    shared = world.server.invitation_link()
+    shared = world.invitation_link()
     page.goto(shared)
     fill_in(page, "  ").click()
     expect(page.get_by_role("alert")).to_contain_text("Give your name")

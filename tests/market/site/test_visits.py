@@ -51,7 +51,7 @@ def test_every_form_needs_its_workers_token_and_the_sites_origin(world):
         for form, headers in attempts:
             assert ada.client.post(path, data=form, headers=headers).status_code == 403
     forced = world.visitor().post(
-        world.server.invitation_link(), data={"consent": "yes"}, headers=attempts[2][1]
+        world.invitation_link(), data={"consent": "yes"}, headers=attempts[2][1]
     )
     assert forced.status_code == 403
 
@@ -83,7 +83,7 @@ def test_behind_a_tls_proxy_the_cookie_is_secure_and_frames_submit_to_the_public
     with World(f"sqlite:///{tmp_path}/m.db", public_url=f"{public}:443/") as world:
         world.publish()
         joined = world.visitor().post(
-            world.server.invitation_link().removeprefix(public),
+            world.invitation_link().removeprefix(public),
             data={"name": "Ada", "consent": "yes"},
             headers={"Origin": public},
             follow_redirects=False,

@@ -15,7 +15,7 @@ def test_the_frame_gets_amazons_parameters(world):
         world.publish(Question=external_question("https://x.example/?a=1")),
         world.worker(),
     )
-    preview = ada.get(world.server.group_link(world.hit(hit_id)["HITGroupId"]))
+    preview = ada.get(world.group_link(world.hit(hit_id)["HITGroupId"]))
     assert parameters(preview) == {
         "a": "1",
         "assignmentId": "ASSIGNMENT_ID_NOT_AVAILABLE",
@@ -121,7 +121,7 @@ def test_guards_decide_what_an_unqualified_worker_sees(world):
             Question=html_question("<p>Hidden</p>"),
             QualificationRequirements=[need(type_id, guard=guard)],
         )
-        preview = ada.get(world.server.group_link(world.hit(hit_id)["HITTypeId"]))
+        preview = ada.get(world.group_link(world.hit(hit_id)["HITTypeId"]))
         seen[guard] = (f"&lt;{guard}&gt;" in ada.get("/").text, "<iframe" in preview.text)
         assert ada.accept(hit=hit_id) is None
         assert ada.get(f"/frame/{hit_id}/guess").status_code == 404

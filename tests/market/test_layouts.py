@@ -1,12 +1,8 @@
 import pytest
 
 from mturk_pipeline.market import layouts
-from mturk_pipeline.market.questions import (
-    QuestionError,
-    fill_layout,
-    layout_parameters,
-    parse_question,
-)
+from mturk_pipeline.market.layouts import fill_layout, layout_parameters
+from mturk_pipeline.market.questions import QuestionError, parse_question
 from tests.market.parties import hit_request, html_question, refused
 
 
