@@ -9,9 +9,9 @@ from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.items import read_items
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.crowd.recognition import Catalogue
+from mturk_pipeline.crowd.recognition import KnownItems
 from mturk_pipeline.crowd.replayed import Recording, replayed_crowd
-from mturk_pipeline.crowd.shift import CrowdSummary, work
+from mturk_pipeline.crowd.running import CrowdSummary, work
 from mturk_pipeline.crowd.simulated import Truths, simulated_crowd
 from mturk_pipeline.documents.items import shared_id
 from mturk_pipeline.errors import PipelineError
@@ -47,7 +47,7 @@ def simulate_crowd(
     return work(
         link,
         simulated_crowd(campaign.task, truths, size=workers, seed=seed),
-        Catalogue([*inputs.items, *inputs.controls], campaign.file.parent),
+        KnownItems([*inputs.items, *inputs.controls], campaign.file.parent),
         idle_seconds=idle_seconds,
         stop=stop or Event(),
         seed=seed,
@@ -89,7 +89,7 @@ def replay_crowd(
     return work(
         link,
         replayed_crowd(recording),
-        Catalogue(items, folder),
+        KnownItems(items, folder),
         idle_seconds=idle_seconds,
         stop=stop or Event(),
         seed=seed,

@@ -258,7 +258,7 @@ class MarketOperator:
 
     def approve_worker(self, worker: str) -> str:
         """Let a waiting account work. Of several with this name, it takes the one that waits."""
-        namesakes = self._market.read(workers.called, worker)
+        namesakes = self._market.read(workers.with_name, worker)
         waiting = [each.id for each in self.workers() if each.waiting]
         meant = [each for each in namesakes if each in waiting]
         worker_id = meant[0] if len(meant) == 1 and worker not in waiting else self._id_of(worker)

@@ -13,7 +13,7 @@ from mturk_pipeline.cli.signals import interruption
 from mturk_pipeline.messages import count_of
 
 if TYPE_CHECKING:
-    from mturk_pipeline.crowd.shift import CrowdSummary
+    from mturk_pipeline.crowd.running import CrowdSummary
 
 app = typer.Typer(help="Scripted workers, for rehearsals and tests.", no_args_is_help=True)
 

@@ -72,7 +72,7 @@ class Collector:
 
     def connect(self) -> None:
         """Make sure that the marketplace answers, and that it is the one with our HITs."""
-        self.marketplace.greet()
+        self.marketplace.check_connection()
         self._check_qualifications()
         reconciling.adopt_hits(self._context())
         reviewing.follow_others(self._context())

@@ -144,8 +144,8 @@ def _handle_expired(context: PollContext, short: Sequence[HitRow]) -> None:
         for hit in hits.with_ids(session, found):
             remote = found[hit.id]
             hit.max_assignments, hit.expires_at = remote.max_assignments, remote.expires_at
-            lapsed = remote.at_rest and remote.expires_at <= context.clock()
-            if hit.state == HitState.WITHDRAWN and remote.at_rest:
+            lapsed = remote.is_reviewable and remote.expires_at <= context.clock()
+            if hit.state == HitState.WITHDRAWN and remote.is_reviewable:
                 hit.rested_at = context.clock()
             elif hit.state == HitState.WITHDRAWN and remote.status == "Assignable":
                 hit.state = HitState.WITHDRAWING

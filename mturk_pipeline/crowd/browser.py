@@ -65,7 +65,7 @@ class Browser:
         form = {"assignmentId": assignment.frame.params["assignmentId"], **fields}
         return not self._visit("/mturk/externalSubmit", form, follow=False).is_error
 
-    def give_back(self, assignment: Assignment) -> None:
+    def return_hit(self, assignment: Assignment) -> None:
         self._visit(f"{assignment.address.path}/return", {"csrf": self._csrf}, follow=False)
 
     def load(self, address: httpx.URL | str) -> bytes:

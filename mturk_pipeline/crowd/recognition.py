@@ -66,7 +66,7 @@ def _shown(place: Element) -> Shown:
     )
 
 
-class Catalogue:
+class KnownItems:
     """The items that a crowd knows of. Paths of images are relative to `folder`."""
 
     def __init__(self, items: Iterable[Item], folder: Path) -> None:

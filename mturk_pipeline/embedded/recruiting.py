@@ -1,4 +1,4 @@
-"""A campaign's recruiter in the daemon: the study follows the campaign, and the reverse."""
+"""A campaign's recruiter in the daemon: each stops when the other does."""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from mturk_pipeline.market import ledger
 from mturk_pipeline.market.marketplace import Marketplace
 from mturk_pipeline.market.prolific import costs, studies
 from mturk_pipeline.market.prolific.client import connect
-from mturk_pipeline.market.prolific.offer import Promised
+from mturk_pipeline.market.prolific.offer import PromisedBonuses
 from mturk_pipeline.market.prolific.recruiter import Recruiter
 from mturk_pipeline.market.prolific.studies import StopReason
 from mturk_pipeline.money import to_cents
@@ -59,11 +59,11 @@ class CampaignRecruiter:
             return Outcome.UNFINISHED
         return poll.outcome
 
-    def _promised(self) -> Promised:
+    def _promised(self) -> PromisedBonuses:
         with self._store.reading() as session:
             unpaid = payments.unpaid_bonuses(session)
             awarded = tuple(bonus.amount_cents for bonus in unpaid if not bonus.problem)
-        return Promised(_most_bonus_cents(self._campaign), awarded)
+        return PromisedBonuses(_most_bonus_cents(self._campaign), awarded)
 
     def _needs_a_study(self) -> bool:
         """An edit can bring more work. But only a new `run` follows a study that went wrong."""
@@ -74,7 +74,7 @@ class CampaignRecruiter:
 
 
 def _most_bonus_cents(campaign: Campaign) -> int:
-    """For one bundle, by someone whose earlier ones left them a control short of a run."""
+    """The most that one bundle earns, counting controls carried over from earlier ones."""
     bonus = campaign.workers.bonus
     if not (bonus and campaign.prolific):
         return 0

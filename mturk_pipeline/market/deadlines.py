@@ -1,4 +1,4 @@
-"""What time alone does: HITs expire, held work is abandoned, unreviewed work is approved."""
+"""Deadlines: HITs expire, held work is abandoned, unreviewed work is approved."""
 
 from datetime import datetime
 

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 
 from mturk_pipeline.market import invitations, ledger, payouts, requesters
 from mturk_pipeline.market.fees import FeeSchedule
-from mturk_pipeline.market.states import HANDED_IN
+from mturk_pipeline.market.states import EVER_SUBMITTED
 from mturk_pipeline.market.tables import (
     ASSIGNMENTS,
     CONSENTS,
@@ -179,7 +179,7 @@ def list_assignments(
             WORKERS.c.name,
         )
         .select_from(ASSIGNMENTS.join(WORKERS).join(HITS).join(HIT_TYPES))
-        .where(ASSIGNMENTS.c.status.in_([status] if status else HANDED_IN))
+        .where(ASSIGNMENTS.c.status.in_([status] if status else EVER_SUBMITTED))
         .order_by(ASSIGNMENTS.c.seq)
     )
     return [

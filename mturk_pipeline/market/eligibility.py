@@ -1,4 +1,4 @@
-"""One worker as the requirements of HITs see them. Each part is read when first needed."""
+"""Whether one worker meets the requirements of HITs. Each fact is read when first needed."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from mturk_pipeline.market import requirements
 from mturk_pipeline.market.hit_types import HitType
 from mturk_pipeline.market.qualifications import ACTIVE, GRANTED
 from mturk_pipeline.market.requirements import Locale, Requirement, Value
-from mturk_pipeline.market.states import HANDED_IN, AssignmentStatus
+from mturk_pipeline.market.states import EVER_SUBMITTED, AssignmentStatus
 from mturk_pipeline.market.tables import (
     ASSIGNMENTS,
     BLOCKS,
@@ -37,7 +37,7 @@ class Fact(NamedTuple):
     """All that decides a requirement on one qualification type."""
 
     value: Value
-    on_asking: int | None = None
+    automatic_value: int | None = None
     """The value that the worker would be granted automatically."""
 
 
@@ -63,25 +63,25 @@ class Eligibility:
             return Fact(record.value if record.status == GRANTED else None)
         return Fact(None, self._automatic.get(type_id))
 
-    def automatic_grants(self, kind: HitType) -> dict[str, int]:
+    def automatic_grants(self, hit_type: HitType) -> dict[str, int]:
         """The qualifications that this type needs and the worker need only ask for."""
         return {
-            need.type_id: fact.on_asking
-            for need in kind.requirements
-            if (fact := self.fact(need.type_id)).on_asking is not None
-            and need.is_met_by(fact.on_asking)
+            need.type_id: fact.automatic_value
+            for need in hit_type.requirements
+            if (fact := self.fact(need.type_id)).automatic_value is not None
+            and need.is_met_by(fact.automatic_value)
         }
 
-    def unmet(self, kind: HitType) -> list[Requirement]:
-        grants = self.automatic_grants(kind)
+    def unmet(self, hit_type: HitType) -> list[Requirement]:
+        grants = self.automatic_grants(hit_type)
         return [
             need
-            for need in kind.requirements
+            for need in hit_type.requirements
             if not need.is_met_by(grants.get(need.type_id, self.fact(need.type_id).value))
         ]
 
-    def may_accept(self, kind: HitType) -> bool:
-        return kind.requester not in self.blocked_by and not self.unmet(kind)
+    def may_accept(self, hit_type: HitType) -> bool:
+        return hit_type.requester not in self.blocked_by and not self.unmet(hit_type)
 
     @cached_property
     def _records(self) -> dict[str, Row]:
@@ -105,7 +105,7 @@ class Eligibility:
         return 1 if worker.master else None
 
     def _percent_approved(self) -> int:
-        waiting, approved, rejected = (self.history[status] for status in HANDED_IN)
+        waiting, approved, rejected = (self.history[status] for status in EVER_SUBMITTED)
         if waiting + approved + rejected < SUBMISSIONS_BEFORE_A_RATE or not rejected:
             return 100
         return 100 * approved // (approved + rejected)

@@ -55,27 +55,27 @@ class HitType:
         return any(requirement.type_id in MASTERS for requirement in self.requirements)
 
 
-def register(tx: Transaction, kind: HitType) -> None:
-    _check(kind)
-    _check_qualifications(tx, kind)
-    columns = {column.name: getattr(kind, column.name) for column in HIT_TYPES.c}
-    columns["requirements"] = [requirement.to_wire() for requirement in kind.requirements]
+def register(tx: Transaction, hit_type: HitType) -> None:
+    _check(hit_type)
+    _check_qualifications(tx, hit_type)
+    columns = {column.name: getattr(hit_type, column.name) for column in HIT_TYPES.c}
+    columns["requirements"] = [requirement.to_wire() for requirement in hit_type.requirements]
     if tx.insert_if_new(HIT_TYPES, **columns):
-        tx.insert_if_new(BATCHES, id=kind.batch_id)
-        for type_id in {requirement.type_id for requirement in kind.requirements}:
-            tx.insert(TYPE_REQUIREMENTS, qualification_type_id=type_id, hit_type_id=kind.id)
+        tx.insert_if_new(BATCHES, id=hit_type.batch_id)
+        for type_id in {requirement.type_id for requirement in hit_type.requirements}:
+            tx.insert(TYPE_REQUIREMENTS, qualification_type_id=type_id, hit_type_id=hit_type.id)
 
 
 def load(tx: Transaction, type_id: str) -> HitType:
     """A type that is known to exist."""
-    kind: HitType | None = tx.caches.hit_types.get(type_id)
-    if kind is None:
+    hit_type: HitType | None = tx.caches.hit_types.get(type_id)
+    if hit_type is None:
         columns = tx.get(HIT_TYPES, type_id)._asdict()
         del columns["id"], columns["group_id"]
         columns["requirements"] = tuple(map(Requirement.from_wire, columns["requirements"]))
-        kind = HitType(**columns)
-        tx.caches.hit_types.put(type_id, kind)
-    return kind
+        hit_type = HitType(**columns)
+        tx.caches.hit_types.put(type_id, hit_type)
+    return hit_type
 
 
 def owned(tx: Transaction, requester: str, type_id: str) -> HitType:
@@ -87,9 +87,9 @@ def owned(tx: Transaction, requester: str, type_id: str) -> HitType:
 
 def usable(tx: Transaction, requester: str, type_id: str) -> HitType:
     """A type with which this requester may still publish HITs."""
-    kind = owned(tx, requester, type_id)
-    _check_qualifications(tx, kind)
-    return kind
+    hit_type = owned(tx, requester, type_id)
+    _check_qualifications(tx, hit_type)
+    return hit_type
 
 
 def of_group(tx: Transaction, group_id: str) -> HitType | None:
@@ -99,23 +99,26 @@ def of_group(tx: Transaction, group_id: str) -> HitType | None:
     return load(tx, type_id) if type_id else None
 
 
-def _check(kind: HitType) -> None:
-    check_length("Title", kind.title, 128, shortest=1)
-    check_length("Description", kind.description, 2000, shortest=1)
-    check_length("Keywords", kind.keywords, 1000)
+def _check(hit_type: HitType) -> None:
+    check_length("Title", hit_type.title, 128, shortest=1)
+    check_length("Description", hit_type.description, 2000, shortest=1)
+    check_length("Keywords", hit_type.keywords, 1000)
     check_range(
-        "AssignmentDurationInSeconds", kind.duration_seconds, SHORTEST_SECONDS, YEAR_SECONDS
+        "AssignmentDurationInSeconds", hit_type.duration_seconds, SHORTEST_SECONDS, YEAR_SECONDS
     )
     check_range(
-        "AutoApprovalDelayInSeconds", kind.auto_approval_seconds, 0, LONGEST_AUTO_APPROVAL_SECONDS
+        "AutoApprovalDelayInSeconds",
+        hit_type.auto_approval_seconds,
+        0,
+        LONGEST_AUTO_APPROVAL_SECONDS,
     )
     check_range(
-        "The number of QualificationRequirements", len(kind.requirements), 0, MOST_REQUIREMENTS
+        "The number of QualificationRequirements", len(hit_type.requirements), 0, MOST_REQUIREMENTS
     )
-    for requirement in kind.requirements:
+    for requirement in hit_type.requirements:
         requirement.check()
 
 
-def _check_qualifications(tx: Transaction, kind: HitType) -> None:
-    for type_id in {requirement.type_id for requirement in kind.requirements}:
-        qualifications.check_requirable(tx, kind.requester, type_id)
+def _check_qualifications(tx: Transaction, hit_type: HitType) -> None:
+    for type_id in {requirement.type_id for requirement in hit_type.requirements}:
+        qualifications.check_requirable(tx, hit_type.requester, type_id)

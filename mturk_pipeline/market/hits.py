@@ -31,22 +31,22 @@ class NewHit:
     token: str | None = None
 
 
-def create(tx: Transaction, kind: HitType, new: NewHit) -> str:
+def create(tx: Transaction, hit_type: HitType, new: NewHit) -> str:
     check_range("LifetimeInSeconds", new.lifetime_seconds, SHORTEST_SECONDS, YEAR_SECONDS)
     check_range("MaxAssignments", new.max_assignments, 1, MOST_ASSIGNMENTS)
     check_length("RequesterAnnotation", new.annotation or "", 255)
     parse_question(new.question)
     hit_id = new_id()
-    if first := request_tokens.claim(tx, kind.requester, "CreateHIT", new.token, hit_id):
+    if first := request_tokens.claim(tx, hit_type.requester, "CreateHIT", new.token, hit_id):
         raise Refusal("HitAlreadyExists", f'The HIT with ID "{first}" already exists.')
-    slots = Slots(new.max_assignments, _cost_cents(tx, kind, new.max_assignments))
-    ledger.hold(tx, kind.requester, slots.held_cents)
+    slots = Slots(new.max_assignments, _cost_cents(tx, hit_type, new.max_assignments))
+    ledger.hold(tx, hit_type.requester, slots.held_cents)
     tx.insert(
         HITS,
         id=hit_id,
-        requester=kind.requester,
-        type_id=kind.id,
-        batch_id=kind.batch_id,
+        requester=hit_type.requester,
+        type_id=hit_type.id,
+        batch_id=hit_type.batch_id,
         layout_id=new.layout_id,
         annotation=new.annotation,
         created_at=tx.now,
@@ -133,14 +133,14 @@ def extend(tx: Transaction, requester: str, hit_id: str, extra: int, token: str 
 
 def retype(tx: Transaction, requester: str, hit_id: str, type_id: str) -> None:
     hit = owned(tx, requester, hit_id, lock=True)
-    kind = hit_types.usable(tx, requester, type_id)
+    hit_type = hit_types.usable(tx, requester, type_id)
     if hit.pending or hit.submitted or hit.completed:
         raise Refusal(
             "InvalidHITState",
             "A HIT's type cannot change once an assignment has been accepted or submitted.",
         )
-    change(tx, hit, reopen=True, cost_cents=_cost_cents(tx, kind, hit.max_assignments))
-    tx.update(HITS, hit_id, type_id=kind.id, batch_id=kind.batch_id)
+    change(tx, hit, reopen=True, cost_cents=_cost_cents(tx, hit_type, hit.max_assignments))
+    tx.update(HITS, hit_id, type_id=hit_type.id, batch_id=hit_type.batch_id)
 
 
 def set_reviewing(tx: Transaction, requester: str, hit_id: str, *, revert: bool) -> None:
@@ -170,10 +170,12 @@ def _require_status(hit: Row, *allowed: HitStatus) -> None:
         )
 
 
-def _cost_cents(tx: Transaction, kind: HitType, assignments: int) -> int:
-    fees = requesters.fees_of(tx, kind.requester)
-    fee = fees.fee_on(kind.reward_cents, assignments=assignments, masters=kind.needs_masters)
-    return kind.reward_cents + fee
+def _cost_cents(tx: Transaction, hit_type: HitType, assignments: int) -> int:
+    fees = requesters.fees_of(tx, hit_type.requester)
+    fee = fees.fee_on(
+        hit_type.reward_cents, assignments=assignments, masters=hit_type.needs_masters
+    )
+    return hit_type.reward_cents + fee
 
 
 def _columns(slots: Slots) -> dict[str, Any]:

@@ -16,7 +16,7 @@ def content_id(*content: object) -> str:
     return _encode("3", hashlib.sha256(json.dumps(content).encode()).digest(), 30)
 
 
-def seal(secret: str, *parts: object) -> str:
+def sign(secret: str, *parts: object) -> str:
     """A value that only the holder of the secret can derive from the parts."""
     return hmac.new(secret.encode(), json.dumps(parts).encode(), "sha256").hexdigest()[:32]
 

@@ -11,7 +11,7 @@ from mturk_pipeline.market.questions.documents import (
     namespace,
 )
 from mturk_pipeline.market.questions.elements import ANSWERING, crowd_tags, has_form
-from mturk_pipeline.market.questions.kinds import parse_question
+from mturk_pipeline.market.questions.formats import parse_question
 from mturk_pipeline.market.refusals import NotFound, invalid
 from mturk_pipeline.market.tables import LAYOUTS
 from mturk_pipeline.market.transaction import Transaction

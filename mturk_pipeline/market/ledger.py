@@ -114,7 +114,7 @@ def add_funds(tx: Transaction, requester: str, cents: int) -> None:
 
 
 def set_funding(tx: Transaction, requester: str, cents: int) -> None:
-    """Make this the total ever put in, or come as near as what is spent and held allows."""
+    """Make this the total funding. Money that is spent or held is not withdrawn."""
     free = available_cents(requesters.named(tx, requester, lock=True))
     funded = tx.scalar(select(_total(Kind.FUNDING)).where(LEDGER.c.requester == requester))
     add_funds(tx, requester, max(cents - int(funded), -free))

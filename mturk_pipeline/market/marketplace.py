@@ -33,9 +33,9 @@ class _NeedsDatabase(Exception):
 
 
 class Marketplace:
-    """Runs each rule in a transaction of its own, after applying whatever the clock has made due.
+    """Runs rules: functions that take a `Transaction`. Deadlines that have passed apply first.
 
-    No background job is needed, and any number of processes may share the database.
+    So no background job is needed, and any number of processes may share the database.
     """
 
     def __init__(
@@ -83,7 +83,7 @@ class Marketplace:
         return self._transact(lambda tx: rule(tx, *args, **kwargs), writes=True)
 
     def from_cache(self, rule: Rule[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T | None:
-        """Never waits: gives None at the rule's first statement, if it has one."""
+        """Run a rule on the caches alone, without waiting. None if it needs the database."""
 
         def begin() -> Connection:
             raise _NeedsDatabase

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.pixels import for_browser
-from mturk_pipeline.market.identifiers import seal
+from mturk_pipeline.market.identifiers import sign
 from mturk_pipeline.market.marketplace import Marketplace
 from mturk_pipeline.market.tables import MEDIA
 
@@ -20,7 +20,7 @@ def add(market: Marketplace, path: Path) -> str:
     """Store the image unless it is there already, and give its address from the site's root."""
     try:
         original = path.read_bytes()
-        name = seal(market.secret, "media", CONVERSION, hashlib.sha256(original).hexdigest())
+        name = sign(market.secret, "media", CONVERSION, hashlib.sha256(original).hexdigest())
         if not market.read(lambda tx: tx.scalar(select(MEDIA.c.name).filter_by(name=name))):
             content, content_type = for_browser(original)
             market.write(

@@ -4,7 +4,7 @@ from sqlalchemy import func, select
 
 from mturk_pipeline.market import work, workers
 from mturk_pipeline.market.refusals import invalid
-from mturk_pipeline.market.states import GIVEN_UP, HANDED_IN, AssignmentStatus
+from mturk_pipeline.market.states import EVER_SUBMITTED, GIVEN_UP, AssignmentStatus
 from mturk_pipeline.market.tables import (
     ASSIGNMENTS,
     BLOCKS,
@@ -61,7 +61,7 @@ def _move_assignments(tx: Transaction, duplicate: Row, kept: Row) -> None:
         each.worker_id.in_([duplicate.id, kept.id]), each.status.not_in(GIVEN_UP)
     )
     assignments = tx.all(locking(of_both.order_by(each.seq)))
-    taken = {row.hit_id for row in assignments if row.status in HANDED_IN}
+    taken = {row.hit_id for row in assignments if row.status in EVER_SUBMITTED}
     for held in (row for row in assignments if row.status == AssignmentStatus.ACCEPTED):
         if held.hit_id in taken:
             work.release(tx, held, AssignmentStatus.RETURNED)

@@ -7,7 +7,7 @@ from sqlalchemy import exists, func, select
 from mturk_pipeline.market import ledger, review, workers
 from mturk_pipeline.market.ledger import Kind
 from mturk_pipeline.market.refusals import NotFound, invalid
-from mturk_pipeline.market.states import HANDED_IN
+from mturk_pipeline.market.states import EVER_SUBMITTED
 from mturk_pipeline.market.tables import ASSIGNMENTS, HITS, LEDGER
 from mturk_pipeline.market.transaction import Transaction
 from mturk_pipeline.money import to_dollars
@@ -56,7 +56,7 @@ def send_bonus(
     newest = (
         select(HITS.c.requester, func.max(ASSIGNMENTS.c.seq).label("seq"))
         .join_from(ASSIGNMENTS, HITS)
-        .where(ASSIGNMENTS.c.worker_id == worker.id, ASSIGNMENTS.c.status.in_(HANDED_IN))
+        .where(ASSIGNMENTS.c.worker_id == worker.id, ASSIGNMENTS.c.status.in_(EVER_SUBMITTED))
         .group_by(HITS.c.requester)
     )
     payers = [row for row in tx.all(newest) if requester in (None, row.requester)]

@@ -52,10 +52,10 @@ def create(tx: Transaction, requester: str, settings: Mapping[str, Any]) -> Row:
 
 
 def update(tx: Transaction, requester: str, type_id: str, settings: Mapping[str, Any]) -> Row:
-    kind = owned(tx, requester, type_id, lock=True)
+    qualification_type = owned(tx, requester, type_id, lock=True)
     if "test" in settings:
         settings = {"answer_key": None, **settings}
-    _check({**kind._asdict(), **settings})
+    _check({**qualification_type._asdict(), **settings})
     if settings:
         tx.update(TYPES, type_id, **settings)
     return tx.get(TYPES, type_id)
@@ -71,10 +71,14 @@ def delete(tx: Transaction, requester: str, type_id: str) -> None:
 
 
 def owned(tx: Transaction, requester: str, type_id: str, *, lock: bool = False) -> Row:
-    kind = tx.find(TYPES, type_id, lock=lock)
-    if kind is None or kind.requester != requester or kind.status == DELETED:
+    qualification_type = tx.find(TYPES, type_id, lock=lock)
+    if (
+        qualification_type is None
+        or qualification_type.requester != requester
+        or qualification_type.status == DELETED
+    ):
         raise no_such_type(type_id)
-    return kind
+    return qualification_type
 
 
 def no_such_type(type_id: str) -> NotFound:
@@ -93,8 +97,9 @@ def held(tx: Transaction, type_id: str, worker_id: str) -> Row | None:
 
 
 def granted(tx: Transaction, requester: str, type_id: str, worker_id: str) -> Row:
-    kind, record = tx.find(TYPES, type_id), held(tx, type_id, worker_id)
-    if kind is None or kind.requester != requester or record is None:
+    qualification_type = tx.find(TYPES, type_id)
+    record = held(tx, type_id, worker_id)
+    if qualification_type is None or qualification_type.requester != requester or record is None:
         raise NotFound(
             "QualificationDoesNotExist", "You requested a Qualification that does not exist."
         )
@@ -113,12 +118,15 @@ def grant(tx: Transaction, type_id: str, worker_id: str, value: int) -> None:
 def associate(
     tx: Transaction, requester: str, type_id: str, worker_id: str, value: int, *, notify: bool
 ) -> None:
-    kind = owned(tx, requester, type_id)
-    workers.known(tx, worker_id)
-    grant(tx, type_id, worker_id, value)
+    qualification_type = owned(tx, requester, type_id)
+    kept_id = workers.known(tx, worker_id).id
+    # As in a merge, a value for a merged account does not replace the kept account's own.
+    if kept_id != worker_id and held(tx, type_id, kept_id):
+        return
+    grant(tx, type_id, kept_id, value)
     if notify:
-        subject = phrase("You have the qualification “%(name)s”", name=kind.name)
-        contact.send(tx, requester, worker_id, subject)
+        subject = phrase("You have the qualification “%(name)s”", name=qualification_type.name)
+        contact.send(tx, requester, kept_id, subject)
 
 
 def revoke(tx: Transaction, requester: str, type_id: str, worker_id: str, reason: str) -> None:

@@ -1,4 +1,4 @@
-"""How a worker comes by a qualification: asking for it, and taking its test."""
+"""How a worker gets a qualification: asking for it, and taking its test."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -49,23 +49,23 @@ _REQUIRING_NOW = _REQUIRING.where(
 class Progress:
     """Where one worker stands with one qualification type."""
 
-    kind: Row
+    type: Row
     record: Row | None
     last_request: Row | None
     now: datetime
     uses: tuple[tuple[Requirement, ...], ...]
-    """What HITs ask of it, with one entry for each different set of requirements."""
+    """The requirements that HITs put on it: one entry for each different set."""
 
     @property
     def is_private(self) -> bool:
         """Whether it is only the requester's record of workers, who neither see nor request it.
 
-        That is so if it has no test, and HITs use it but none that workers can see waits for
-        them to ask: it is granted automatically, keeps its holders out, or hides its HITs.
+        That is so if it has no test, and HITs require it, but workers have no reason to ask for
+        it: it is granted automatically, keeps its holders out, or hides its HITs from others.
         """
-        if self.kind.test or not self.uses:
+        if self.type.test or not self.uses:
             return False
-        return bool(self.kind.auto_granted) or all(
+        return bool(self.type.auto_granted) or all(
             any(need.guard == Guard.DISCOVER for need in use) for use in self._for_holders
         )
 
@@ -102,10 +102,10 @@ class Progress:
 
     @property
     def retry_at(self) -> datetime | None:
-        if self.last_request is None or self.kind.retry_seconds is None:
+        if self.last_request is None or self.type.retry_seconds is None:
             return None
         asked: datetime = self.last_request.requested_at
-        return asked + timedelta(seconds=self.kind.retry_seconds)
+        return asked + timedelta(seconds=self.type.retry_seconds)
 
     @property
     def may_request(self) -> bool:
@@ -119,50 +119,54 @@ class Progress:
 
     @property
     def _requestable(self) -> bool:
-        if self.kind.status != ACTIVE or self.is_private or self.pending or self.open_test:
+        if self.type.status != ACTIVE or self.is_private or self.pending or self.open_test:
             return False
-        if self.kind.auto_granted:  # Asking must not undo a revocation or the owner's value.
+        if self.type.auto_granted:  # Asking must not undo a revocation or the owner's value.
             return self.record is None
-        return self.value is None or self.kind.test is not None
+        return self.value is None or self.type.test is not None
 
 
 def progress(tx: Transaction, worker_id: str, type_id: str) -> Progress:
-    kind = tx.find(TYPES, type_id)
-    if kind is None:
+    qualification_type = tx.find(TYPES, type_id)
+    if qualification_type is None:
         raise qualifications.no_such_type(type_id)
     requests = REQUESTS.select().filter_by(worker_id=worker_id, type_id=type_id)
     last = tx.first(requests.order_by(REQUESTS.c.seq.desc()).limit(1))
     uses = _uses(tx, type_id)
-    return Progress(kind, qualifications.held(tx, type_id, worker_id), last, tx.now, uses)
+    return Progress(
+        qualification_type, qualifications.held(tx, type_id, worker_id), last, tx.now, uses
+    )
 
 
 def request(tx: Transaction, worker_id: str, type_id: str) -> None:
     """Ask for the qualification, which starts its test if it has one. Asking twice is harmless."""
     workers.known(tx, worker_id, lock=True)
     so_far = progress(tx, worker_id, type_id)
-    kind = so_far.kind
+    qualification_type = so_far.type
     if so_far.pending or so_far.open_test:
         return
     if not so_far.may_request:
         raise Refusal("CannotRequest", phrase("You cannot ask for this qualification now."))
-    if kind.auto_granted:
-        qualifications.grant(tx, type_id, worker_id, kind.auto_value)
+    if qualification_type.auto_granted:
+        qualifications.grant(tx, type_id, worker_id, qualification_type.auto_value)
         return
     tx.insert(
         REQUESTS,
         id=new_id(),
-        requester=kind.requester,
+        requester=qualification_type.requester,
         type_id=type_id,
         worker_id=worker_id,
-        status=RequestStatus.TESTING if kind.test else RequestStatus.PENDING,
+        status=RequestStatus.TESTING if qualification_type.test else RequestStatus.PENDING,
         requested_at=tx.now,
-        deadline=tx.now + timedelta(seconds=kind.test_seconds) if kind.test else None,
-        test=kind.test,
-        answer_key=kind.answer_key,
+        deadline=tx.now + timedelta(seconds=qualification_type.test_seconds)
+        if qualification_type.test
+        else None,
+        test=qualification_type.test,
+        answer_key=qualification_type.answer_key,
     )
 
 
-def hand_in(tx: Transaction, worker_id: str, type_id: str, fields: Fields) -> dict[str, str]:
+def submit_test(tx: Transaction, worker_id: str, type_id: str, fields: Fields) -> dict[str, str]:
     """Finish a test, or give what is wrong with the form, by question."""
     workers.known(tx, worker_id, lock=True)
     attempt = progress(tx, worker_id, type_id).open_test

@@ -1,4 +1,4 @@
-"""How the marketplace says no."""
+"""The errors with which the marketplace refuses a request."""
 
 from mturk_pipeline.characters import UNSTORABLE
 from mturk_pipeline.errors import PipelineError

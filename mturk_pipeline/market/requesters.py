@@ -34,7 +34,7 @@ def add(tx: Transaction, name: str, fees: FeeSchedule) -> Keys:
 
 
 def ensure(tx: Transaction, name: str, fees: FeeSchedule) -> Keys:
-    """The requester's keys, creating either if need be."""
+    """The requester's keys. The requester and the keys are created if they do not exist."""
     if not _insert(tx, name, fees):
         set_fees(tx, name, fees)
     keys = live_keys(tx, name)

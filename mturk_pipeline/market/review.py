@@ -11,7 +11,7 @@ from mturk_pipeline.market.refusals import (
     invalid,
     wrong_state,
 )
-from mturk_pipeline.market.states import HANDED_IN, AssignmentStatus, HitStatus
+from mturk_pipeline.market.states import EVER_SUBMITTED, AssignmentStatus, HitStatus
 from mturk_pipeline.market.tables import ASSIGNMENTS, HITS
 from mturk_pipeline.market.transaction import Row, Transaction
 
@@ -76,8 +76,8 @@ def send_bonus(
         raise invalid("BonusAmount must be at least $0.01.")
     check_length("Reason", reason, 4096)
     assignment, _hit = owned(tx, requester, assignment_id)
-    if assignment.status not in HANDED_IN:
-        raise wrong_state("InvalidAssignmentState", ",".join(HANDED_IN))
+    if assignment.status not in EVER_SUBMITTED:
+        raise wrong_state("InvalidAssignmentState", ",".join(EVER_SUBMITTED))
     if assignment.worker_id != workers.current_id(tx, worker_id):
         raise invalid(f"Assignment {assignment_id} was not done by worker {worker_id}.")
     request_tokens.refuse_repeat(tx, requester, "SendBonus", token)
@@ -87,7 +87,7 @@ def send_bonus(
 
 def _complete(tx: Transaction, assignment: Row, hit: Row) -> None:
     if assignment.status != AssignmentStatus.SUBMITTED:
-        reviewed = assignment.status in HANDED_IN
+        reviewed = assignment.status in EVER_SUBMITTED
         raise wrong_state("InvalidAssignmentState", "Submitted" if reviewed else "null")
     hits.change(tx, hit, submitted=hit.submitted - 1, completed=hit.completed + 1)
 

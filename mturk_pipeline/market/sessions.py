@@ -1,7 +1,7 @@
 """What proves to the site that a browser is a worker's: cookies and sign-in links.
 
-Each is `WORKER.NONCE+SEAL`. The seal covers the worker's `sign_in_epoch`, so raising that voids
-them all. Only a session has a nonce, so that it can be ended alone.
+Each is `WORKER.NONCE+SIGNATURE`. The signature covers the worker's `sign_in_epoch`, so raising that
+voids them all. Only a session has a nonce, so that it can be ended alone.
 """
 
 import re
@@ -11,7 +11,7 @@ from enum import StrEnum
 from sqlalchemy import bindparam, exists, false, func, select
 
 from mturk_pipeline.market import workers
-from mturk_pipeline.market.identifiers import same_secret, seal
+from mturk_pipeline.market.identifiers import same_secret, sign
 from mturk_pipeline.market.tables import ENDED_SESSIONS, MESSAGES, SITE, WORKERS
 from mturk_pipeline.market.transaction import Row, Transaction
 
@@ -35,7 +35,7 @@ class Purpose(StrEnum):
 
 
 def token_for(tx: Transaction, purpose: Purpose, worker: Row, nonce: str = "") -> str:
-    return f"{worker.id}.{nonce}{seal(tx.secret, purpose + nonce, worker.id, worker.sign_in_epoch)}"
+    return f"{worker.id}.{nonce}{sign(tx.secret, purpose + nonce, worker.id, worker.sign_in_epoch)}"
 
 
 def holder_of(tx: Transaction, purpose: Purpose, token: str) -> Row | None:

@@ -21,7 +21,7 @@ class AssignmentStatus(StrEnum):
     REJECTED = "Rejected"
 
 
-HANDED_IN = (AssignmentStatus.SUBMITTED, AssignmentStatus.APPROVED, AssignmentStatus.REJECTED)
+EVER_SUBMITTED = (AssignmentStatus.SUBMITTED, AssignmentStatus.APPROVED, AssignmentStatus.REJECTED)
 """The only assignments that a requester can see."""
 GIVEN_UP = (AssignmentStatus.RETURNED, AssignmentStatus.ABANDONED)
 

@@ -55,7 +55,7 @@ SITE = Table(
     Column("language", Text),
     Column("catalogue", Text),  # the operator's own .po file
     Column("public_url", Text),
-    _required("openings", BigInteger),  # how often a HIT has opened; `offers` relies on it
+    _required("openings", BigInteger),  # how often a HIT has opened; `hit_search` relies on it
     CheckConstraint("id = 1", name="one_row"),
 )
 

@@ -76,7 +76,7 @@ class Transaction:
 
     @cached_property
     def connection(self) -> Connection:
-        """Taken at the first statement, so a rule that needs none costs the database nothing."""
+        """Opened by the first statement, so a rule that uses only the caches opens none."""
         return self.begin()
 
     def run(self, statement: Executable, **values: Any) -> CursorResult[*tuple[Any, ...]]:
@@ -116,7 +116,7 @@ def locking(query: Query, *, skip_locked: bool = False) -> Query:
 
 
 def unindexed(column: ColumnElement[Any]) -> ColumnElement[Any]:
-    """The same value, but no reason for a planner with stale statistics to choose a wide index."""
+    """Hide a column's index from the planner, which may prefer it when statistics are stale."""
     return func.coalesce(column, column)
 
 

@@ -1,4 +1,4 @@
-"""What a worker does with a HIT: accept it, then submit it or give it back."""
+"""What a worker does with a HIT: accept it, then submit or return it."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -6,10 +6,10 @@ from datetime import timedelta
 from sqlalchemy import bindparam, literal_column, select
 
 from mturk_pipeline.languages import phrase
-from mturk_pipeline.market import hit_types, hits, offers, qualifications, review, workers
+from mturk_pipeline.market import hit_search, hit_types, hits, qualifications, review, workers
 from mturk_pipeline.market.eligibility import Eligibility
+from mturk_pipeline.market.hit_search import EVERYWHERE, Scope
 from mturk_pipeline.market.identifiers import new_id
-from mturk_pipeline.market.offers import EVERYWHERE, Scope
 from mturk_pipeline.market.questions import (
     Fields,
     FilledForm,
@@ -20,7 +20,7 @@ from mturk_pipeline.market.questions import (
     read_form,
 )
 from mturk_pipeline.market.refusals import NotFound, Refusal
-from mturk_pipeline.market.states import HANDED_IN, AssignmentStatus, HitStatus
+from mturk_pipeline.market.states import EVER_SUBMITTED, AssignmentStatus, HitStatus
 from mturk_pipeline.market.tables import ASSIGNMENTS, HITS, QUESTIONS
 from mturk_pipeline.market.transaction import Row, Transaction, locking, unindexed
 
@@ -36,7 +36,7 @@ _WITH_HIT = select(
     ],
     *HITS.c["type_id", "batch_id"],
 ).join_from(ASSIGNMENTS, HITS)
-_IN_HAND = _WITH_HIT.where(_HELD).order_by(ASSIGNMENTS.c.deadline)
+_ACCEPTED = _WITH_HIT.where(_HELD).order_by(ASSIGNMENTS.c.deadline)
 _ASSIGNMENT = (
     _WITH_HIT.add_columns(QUESTIONS.c.question)
     .join(QUESTIONS, QUESTIONS.c.hit_id == HITS.c.id)
@@ -62,7 +62,9 @@ _OLDEST_OPEN = (
 )
 _LOCK_IF_FREE = locking(_OLDEST_OPEN, skip_locked=True)
 _LOCK_WHEN_FREE = locking(_OLDEST_OPEN)
-_UNTAKEN = select(HITS.c.id, HITS.c.type_id).where(HITS.c.id == bindparam("id"), offers.NOT_TAKEN)
+_UNTAKEN = select(HITS.c.id, HITS.c.type_id).where(
+    HITS.c.id == bindparam("id"), hit_search.NOT_TAKEN
+)
 
 
 def accept(
@@ -83,7 +85,7 @@ def accept(
         )
     if eligibility.worker.home and within is EVERYWHERE:
         raise Refusal("WorkerIsLed", phrase("Your HITs are chosen for you, one at a time."))
-    held = in_hand(tx, worker_id)
+    held = accepted(tx, worker_id)
     for assignment in held:
         is_asked_for = assignment.hit_id == hit_id or assignment.batch_id == batch
         if is_asked_for and assignment.deadline > tx.now:
@@ -108,12 +110,12 @@ def assignment_of(tx: Transaction, worker_id: str, assignment_id: str) -> Row:
     return assignment
 
 
-def in_hand(tx: Transaction, worker_id: str) -> Sequence[Row]:
-    return tx.all(_IN_HAND, worker=worker_id)
+def accepted(tx: Transaction, worker_id: str) -> Sequence[Row]:
+    return tx.all(_ACCEPTED, worker=worker_id)
 
 
 def submit(tx: Transaction, worker_id: str, assignment_id: str, fields: Fields) -> dict[str, str]:
-    """Hand in the answer. For a QuestionForm, give instead what is wrong with it, by question."""
+    """Store the answer, or return the problems of a QuestionForm's answer, by question."""
     hit = _lock_held(tx, worker_id, assignment_id)
     filled = _read_answer(hits.question_of(tx, hit.id), fields)
     if filled.problems:
@@ -135,12 +137,12 @@ def submit(tx: Transaction, worker_id: str, assignment_id: str, fields: Fields) 
 
 
 def has_submitted(tx: Transaction, worker_id: str, assignment_id: str, fields: Fields) -> bool:
-    """Whether this very answer has been handed in."""
+    """Whether this same answer has been submitted already."""
     filled = _read_answer(assignment_of(tx, worker_id, assignment_id).question, fields)
     return bool(tx.get(ASSIGNMENTS, assignment_id).answer == answers_xml(filled.answers))
 
 
-def give_back(tx: Transaction, worker_id: str, assignment_id: str) -> None:
+def return_hit(tx: Transaction, worker_id: str, assignment_id: str) -> None:
     _free(tx, _lock_held(tx, worker_id, assignment_id), assignment_id, AssignmentStatus.RETURNED)
 
 
@@ -172,7 +174,7 @@ def _lock_oldest(tx: Transaction, eligibility: Eligibility, scope: Scope) -> Row
     lost: set[str] = set()
     while candidates := [
         candidate
-        for candidate in offers.find(tx, eligibility, scope, CANDIDATES + len(lost))
+        for candidate in hit_search.find(tx, eligibility, scope, CANDIDATES + len(lost))
         if candidate.id not in lost
     ]:
         if hit := _lock_any(tx, candidates):
@@ -182,7 +184,7 @@ def _lock_oldest(tx: Transaction, eligibility: Eligibility, scope: Scope) -> Row
 
 
 def _lock_any(tx: Transaction, candidates: Sequence[Row]) -> Row | None:
-    """Lock the first that still has a slot. Wait only if others are deciding on all of them."""
+    """Lock the first that still has a slot. Wait only if others have locked all of them."""
     allowed_type = {candidate.id: candidate.type_id for candidate in candidates}
     for query in (_LOCK_IF_FREE, _LOCK_WHEN_FREE):
         while hit := tx.first(query, ids=list(allowed_type), now=tx.now):
@@ -192,12 +194,12 @@ def _lock_any(tx: Transaction, candidates: Sequence[Row]) -> Row | None:
 
 
 def _assign(tx: Transaction, eligibility: Eligibility, hit: Row) -> str:
-    kind = hit_types.load(tx, hit.type_id)
-    for type_id, value in eligibility.automatic_grants(kind).items():
+    hit_type = hit_types.load(tx, hit.type_id)
+    for type_id, value in eligibility.automatic_grants(hit_type).items():
         qualifications.grant(tx, type_id, eligibility.worker.id, value)
     hits.change(tx, hit, pending=hit.pending + 1)
     assignment_id = new_id()
-    deadline = tx.now + timedelta(seconds=kind.duration_seconds)
+    deadline = tx.now + timedelta(seconds=hit_type.duration_seconds)
     tx.insert(
         ASSIGNMENTS,
         id=assignment_id,
@@ -214,7 +216,7 @@ def _assign(tx: Transaction, eligibility: Eligibility, hit: Row) -> str:
 def _lock_held(tx: Transaction, worker_id: str, assignment_id: str) -> Row:
     """Lock an assignment that the worker still holds, and its HIT. Gives the HIT."""
     hit = _own(tx.first(_LOCK_WITH_ASSIGNMENT, id=assignment_id), worker_id)
-    if hit.assignment_status in HANDED_IN:
+    if hit.assignment_status in EVER_SUBMITTED:
         raise Refusal("AlreadySubmitted", phrase("You have already submitted this HIT."))
     if hit.assignment_status == AssignmentStatus.RETURNED:
         raise Refusal("AlreadyReturned", phrase("You have returned this HIT."))

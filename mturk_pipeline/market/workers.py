@@ -67,7 +67,7 @@ def name_key(name: str) -> str:
     return key if any(map(str.isalnum, key)) else ""
 
 
-def called(tx: Transaction, name: str) -> list[str]:
+def with_name(tx: Transaction, name: str) -> list[str]:
     """The ids of the workers with this name, oldest first. A merged account's name counts too."""
     everyone = select(*WORKERS.c["id", "name", "merged_into"]).order_by(WORKERS.c.joined_at)
     key = name_key(name)
@@ -78,7 +78,7 @@ def called(tx: Transaction, name: str) -> list[str]:
 def find(tx: Transaction, id_or_name: str) -> Row:
     """Workers choose their own names, so an id comes before a name."""
     check_length("a worker's id or name", id_or_name, 1000)
-    ids = [id_or_name] if tx.find(WORKERS, id_or_name) else called(tx, id_or_name)
+    ids = [id_or_name] if tx.find(WORKERS, id_or_name) else with_name(tx, id_or_name)
     if not ids:
         raise NotFound(
             "WorkerDoesNotExist",
@@ -136,7 +136,7 @@ def consent_digest(text: str | None) -> str:
 
 
 def record_consent(tx: Transaction, worker_id: str, shown: str | None = None) -> None:
-    """`shown` is the text that they read, where that stands in for the site's own."""
+    """`shown` is the text that they read, if it was not the site's own."""
     text = consent_text(tx)
     digest = consent_digest(tx.get(SITE, 1).consent)  # the default's is the same in any language
     if known(tx, worker_id, lock=True).consent_digest != digest:

@@ -32,7 +32,7 @@ from mturk_pipeline.mturk.records import (
 
 PAGE_SIZE = 100
 TEST_SECONDS = 3600
-GREETING_ATTEMPTS = 3
+CONNECTION_ATTEMPTS = 3
 AT_ONCE = datetime.fromtimestamp(0, UTC)
 
 
@@ -43,9 +43,9 @@ class MarketplaceClient:
         self.calls: Counter[str] = Counter()
         self._client = client or boto_client(endpoint)
 
-    def greet(self) -> None:
+    def check_connection(self) -> None:
         """Make sure that a marketplace answers at the endpoint and accepts the keys."""
-        for _ in range(GREETING_ATTEMPTS):
+        for _ in range(CONNECTION_ATTEMPTS):
             try:
                 if "AvailableBalance" in self._call("get_account_balance"):
                     return

@@ -51,16 +51,16 @@ class AlreadyDone(Refused):
 
 def translate(error: ClientError) -> CallFailed:
     """Go by the code where there is one. The service sent some errors as prose alone."""
-    kind = error.response.get("Error", {}).get("Code", "")
-    message = _TIME_SUFFIX.sub("", error.response.get("Error", {}).get("Message") or kind)
+    error_type = error.response.get("Error", {}).get("Code", "")
+    message = _TIME_SUFFIX.sub("", error.response.get("Error", {}).get("Message") or error_type)
     code = error.response.get("TurkErrorCode", "").rpartition(".")[2].lower()
     status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-    if "Throttl" in kind or status == 429:
+    if "Throttl" in error_type or status == 429:
         return Throttled(message)
-    if kind in _KEY_ERRORS or "account must be linked" in message:
+    if error_type in _KEY_ERRORS or "account must be linked" in message:
         return KeysRefused(message)
     # A proxy or some other server gives a bare status in place of an error type.
-    if status >= 500 or kind == "ServiceFault" or not kind or kind.isdigit():
+    if status >= 500 or error_type == "ServiceFault" or not error_type or error_type.isdigit():
         return Unanswered(f"HTTP {status}, {message}")
     if code == "insufficientfunds" or "insufficient funds" in message:
         return OutOfFunds(message)

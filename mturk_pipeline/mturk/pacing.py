@@ -34,16 +34,17 @@ class Pacer:
         """Repeat a throttled call, which is safe because it had no effect."""
         attempts = stop_after_attempt(THROTTLED_ATTEMPTS)
         retrying = Retrying(retry=retry_if_exception_type(Throttled), stop=attempts, reraise=True)
-        return retrying(self._attempt, send)
+        reply: Reply = retrying(self._attempt, send)
+        return reply
 
     def each(
         self, call: Callable[[Subject], Reply], subjects: Sequence[Subject]
     ) -> list[tuple[Subject, Reply | CallFailed]]:
         """Call once for each subject, and pair it with its reply or failure."""
-        silence: list[Unanswered] = []
+        unanswered: list[Unanswered] = []
 
         def attempt(subject: Subject) -> tuple[Subject, Reply | CallFailed]:
-            if gave_up := silence[UNANSWERED_IN_A_ROW - 1 :]:
+            if gave_up := unanswered[UNANSWERED_IN_A_ROW - 1 :]:
                 return subject, gave_up[0]
             outcome: Reply | CallFailed
             try:
@@ -51,9 +52,9 @@ class Pacer:
             except CallFailed as failure:
                 outcome = failure
             if isinstance(outcome, Unanswered):
-                silence.append(outcome)
+                unanswered.append(outcome)
             else:
-                silence.clear()
+                unanswered.clear()
             return subject, outcome
 
         if self.threads == 1 or len(subjects) <= 1:

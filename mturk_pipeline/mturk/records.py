@@ -58,7 +58,7 @@ class RemoteHit:
         )
 
     @property
-    def at_rest(self) -> bool:
+    def is_reviewable(self) -> bool:
         """Full or expired, and nobody is working on it."""
         return self.status in {"Reviewable", "Reviewing"}
 

@@ -119,7 +119,7 @@ class Simulation:
         if luck < 0.25:
             self._in_hand.append((worker, assignment))
         elif luck < 0.28:
-            world.market.write(work.give_back, worker, assignment)
+            world.market.write(work.return_hit, worker, assignment)
         elif luck < 0.30:
             world.wait(seconds=world.campaign.hit.duration_seconds)
         elif luck < 0.34:

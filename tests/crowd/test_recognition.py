@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 from PIL import Image
 
 from mturk_pipeline.crowd.clumps import draw, place_bodies
-from mturk_pipeline.crowd.recognition import Catalogue, Shown, read_hit
+from mturk_pipeline.crowd.recognition import KnownItems, Shown, read_hit
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.pixels import for_browser
 from mturk_pipeline.records import Item
@@ -22,8 +22,8 @@ def never(address):
 
 
 def recognised(page, known, fetch=never, folder=Path()):
-    catalogue = Catalogue(known, folder)
-    return [catalogue.identify(shown, fetch) for shown in read_hit(page).places]
+    known_items = KnownItems(known, folder)
+    return [known_items.identify(shown, fetch) for shown in read_hit(page).places]
 
 
 def test_a_sentence_is_told_apart_by_its_component_and_then_its_context():
@@ -58,7 +58,7 @@ def test_a_recorded_sets_other_columns_may_be_shown_in_any_role():
 def test_an_item_is_found_on_a_page_that_does_not_mark_its_text():
     items = [Item("a", "It is clear."), Item("b", "It is clear. Or is it?")]
     shown = Shown(surroundings="Item 1 of 3\n It is clear. Or is it? Your answer")
-    assert Catalogue(items, Path()).identify(shown, never).id == "b"
+    assert KnownItems(items, Path()).identify(shown, never).id == "b"
 
 
 def save(image, path):
@@ -96,10 +96,10 @@ def test_a_turned_image_is_a_twin_and_one_hosted_elsewhere_is_never_loaded():
 def test_an_unknown_sentence_or_image_is_refused(tmp_path):
     for colour in ("red", "blue"):
         Image.new("RGB", (9, 9), colour).save(tmp_path / f"{colour}.png")
-    catalogue = Catalogue([Item("a", "Known."), Item("b", images=("red.png",))], tmp_path)
+    known_items = KnownItems([Item("a", "Known."), Item("b", images=("red.png",))], tmp_path)
     for shown in (Shown(text="Unknown."), Shown(images=("/media/1",))):
         with pytest.raises(PipelineError, match="which the crowd does not know"):
-            catalogue.identify(shown, lambda _: (tmp_path / "blue.png").read_bytes())
+            known_items.identify(shown, lambda _: (tmp_path / "blue.png").read_bytes())
 
 
 def test_a_page_that_is_not_a_campaigns_is_refused():

@@ -268,7 +268,7 @@ class Worker:
         fields = {"assignmentId": assignment_id, **(answer or {"label": "normal"})}
         return self.client.post("/mturk/externalSubmit", data=fields)
 
-    def give_back(self, assignment_id):
+    def return_hit(self, assignment_id):
         return self.post(f"/assignments/{assignment_id}/return")
 
     def work(self, **choice):

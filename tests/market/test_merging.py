@@ -36,7 +36,7 @@ def test_a_hit_that_both_accounts_took_is_answered_once(world, submitted):
     for which in submitted:
         world.market.write(work.submit, accounts[which], held[which], [("label", "a")])
     merge(world, *accounts)
-    assert len(world.market.read(work.in_hand, accounts[1])) == 1 - len(submitted)
+    assert len(world.market.read(work.accepted, accounts[1])) == 1 - len(submitted)
     assert world.hit(hit)["NumberOfAssignmentsAvailable"] == 1
 
 
@@ -64,3 +64,14 @@ def test_what_kept_either_account_out_keeps_the_person_out(any_world):
         score(QualificationTypeId=shared, WorkerId=first)
     with pytest.raises(Refusal, match="already one account"):
         merge(world, kept, first)
+
+
+def test_a_qualification_for_a_merged_account_reaches_the_person(world):
+    excluded, old, kept = world.qualification("Finished"), world.enrol(), world.enrol()
+    merge(world, old, kept)
+    for value in (1, 2):
+        world.mturk.associate_qualification_with_worker(
+            QualificationTypeId=excluded, WorkerId=old, IntegerValue=value
+        )
+    score = world.mturk.get_qualification_score(QualificationTypeId=excluded, WorkerId=kept)
+    assert score["Qualification"]["IntegerValue"] == 1

@@ -49,7 +49,7 @@ def test_one_worker_in_many_tabs_holds_a_few_hits_and_each_once(any_world, race)
     for _ in range(8):
         any_world.publish(MaxAssignments=3)
     race(lambda market, _: market.write(work.accept, ada))
-    held = [each.hit_id for each in any_world.market.read(work.in_hand, ada)]
+    held = [each.hit_id for each in any_world.market.read(work.accepted, ada)]
     assert len(held) == len(set(held)) == any_world.market.limits.held_hits
 
 

@@ -10,7 +10,7 @@ from mturk_pipeline.campaign.items import read_items
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.pages import Page
 from mturk_pipeline.crowd.examples import example_for
-from mturk_pipeline.crowd.recognition import Catalogue, read_hit
+from mturk_pipeline.crowd.recognition import KnownItems, read_hit
 from mturk_pipeline.crowd.reviews import OPINIONS
 from mturk_pipeline.crowd.simulated import simulated_crowd
 from mturk_pipeline.errors import PipelineError
@@ -98,8 +98,8 @@ def test_a_simulated_worker_recognises_and_answers_a_sample_campaigns_page(tmp_p
     inputs, [question] = read_inputs(campaign), campaign.questions
     places = list(inputs.controls or inputs.items)[:10]
     hit = read_hit(Page(campaign, [question]).render(places, str))
-    catalogue = Catalogue([*inputs.items, *inputs.controls], tmp_path)
-    assert [catalogue.identify(shown, None) for shown in hit.places] == places
+    known_items = KnownItems([*inputs.items, *inputs.controls], tmp_path)
+    assert [known_items.identify(shown, None) for shown in hit.places] == places
     [worker] = simulated_crowd(campaign.task, inputs.truths, size=1)
     votes = question.read_form(worker.answer(hit.names, places), "label", places, "w")
     right = [vote.value == item.truth for vote, item in zip(votes, places, strict=True)]

@@ -7,16 +7,16 @@ from typing import Literal
 from sqlalchemy import select
 
 from mturk_pipeline.languages import phrase
-from mturk_pipeline.market import offers, qualifying, work, workers
+from mturk_pipeline.market import hit_search, qualifying, work, workers
 from mturk_pipeline.market.eligibility import Eligibility
-from mturk_pipeline.market.offers import Scope
+from mturk_pipeline.market.hit_search import Scope
 from mturk_pipeline.market.prolific import demand, studies
 from mturk_pipeline.market.prolific.claims import FINISHED, OVER, Ending
 from mturk_pipeline.market.prolific.costs import funds_of, read_costs
 from mturk_pipeline.market.prolific.places import MAY_LET_PEOPLE_IN
 from mturk_pipeline.market.prolific.replies import SubmissionReply
 from mturk_pipeline.market.refusals import NotFound
-from mturk_pipeline.market.states import HANDED_IN, AssignmentStatus
+from mturk_pipeline.market.states import EVER_SUBMITTED, AssignmentStatus
 from mturk_pipeline.market.tables import (
     ASSIGNMENTS,
     HIT_TYPES,
@@ -31,7 +31,7 @@ from mturk_pipeline.market.transaction import Row, Transaction
 EXTERNAL_PREFIX = "prolific:"
 BUNDLES_PATH = "/prolific/bundles"
 LONGEST_WAIT = timedelta(minutes=3)
-SHUT_OUT_IN_A_ROW = 5
+NOT_QUALIFIED_IN_A_ROW = 5
 
 _WORK = (
     select(ASSIGNMENTS.c.id, ASSIGNMENTS.c.status, HIT_TYPES.c.reward_cents)
@@ -44,7 +44,7 @@ _WORK = (
 class Step:
     """What a participant does next. `id` is that of the assignment or the qualification."""
 
-    kind: Literal["hit", "test", "wait", "end"]
+    action: Literal["hit", "test", "wait", "end"]
     id: str = ""
 
 
@@ -63,7 +63,7 @@ class Progress:
 
 def bundle_of(tx: Transaction, submission_id: str) -> Bundle:
     rows = tx.all(_WORK.where(WORK.c.submission_id == submission_id))
-    rewards = [row.reward_cents for row in rows if row.status in HANDED_IN]
+    rewards = [row.reward_cents for row in rows if row.status in EVER_SUBMITTED]
     accepted = [row.id for row in rows if row.status == AssignmentStatus.ACCEPTED]
     return Bundle(len(rewards), sum(rewards), accepted)
 
@@ -107,7 +107,7 @@ def advance(tx: Transaction, worker_id: str, submission_id: str) -> Step:
         return Step("end")
     study, bundle = tx.get(STUDIES, submission.study_id), bundle_of(tx, submission.id)
     if bundle.done >= studies.terms_of(study).offer.hits:
-        nothing_more = not offers.find(tx, eligibility, Scope("requester", study.requester), 1)
+        nothing_more = not hit_search.find(tx, eligibility, Scope("requester", study.requester), 1)
         return _end(tx, submission, Ending.FULL, barred=nothing_more)
     if submission.status in OVER:
         return _end(tx, submission, Ending.LEFT, barred=False)
@@ -149,9 +149,9 @@ def stop_if_nobody_qualifies(tx: Transaction, study: Row) -> None:
     finished = select(SUBMISSIONS.c.ending).where(
         SUBMISSIONS.c.study_id == study.id, SUBMISSIONS.c.ending.in_(FINISHED)
     )
-    newest_first = finished.order_by(SUBMISSIONS.c.ended_at.desc()).limit(SHUT_OUT_IN_A_ROW)
+    newest_first = finished.order_by(SUBMISSIONS.c.ended_at.desc()).limit(NOT_QUALIFIED_IN_A_ROW)
     endings = tx.run(newest_first).scalars().all()
-    if list(endings) == [Ending.SHUT_OUT] * SHUT_OUT_IN_A_ROW:
+    if list(endings) == [Ending.NOT_QUALIFIED] * NOT_QUALIFIED_IN_A_ROW:
         studies.stop(tx, study.requester, studies.StopReason.NOBODY_QUALIFIES)
 
 
@@ -176,8 +176,8 @@ def _find_work(
         return Step("hit", assignment_id)
     if requester in eligibility.blocked_by:
         return None
-    for kind, _ in demand.open_types(tx, requester):
-        unmet = [need.type_id for need in eligibility.unmet(kind)]
+    for hit_type in demand.open_types(tx, requester):
+        unmet = [need.type_id for need in eligibility.unmet(hit_type)]
         if unmet and all(_can_still_get(tx, worker_id, type_id) for type_id in unmet):
             return _request_qualification(tx, worker_id, unmet[0])
     return None
@@ -202,7 +202,7 @@ def _why_no_work(
     tx: Transaction, eligibility: Eligibility, study: Row, submission: Row, bundle: Bundle
 ) -> Ending:
     if bundle.done:
-        return Ending.SHORT
+        return Ending.NO_MORE_WORK
     earlier = tx.all(
         studies.submissions_of(study.requester).where(
             SUBMISSIONS.c.participant == submission.participant, SUBMISSIONS.c.ending.in_(FINISHED)
@@ -211,12 +211,12 @@ def _why_no_work(
     excluded = eligibility.worker.id in demand.excluded_workers(tx, study.requester)
     # Or one person could be paid again and again for nothing.
     if earlier and (excluded or any(each.barred for each in earlier)):
-        return Ending.TURNED_AWAY
-    kinds = demand.open_types(tx, study.requester)
-    is_shut_out = demand.slots_for_newcomers(tx, study.requester) and not any(
-        eligibility.may_accept(kind) for kind, _ in kinds
+        return Ending.NOT_INVITED
+    open_types = demand.open_types(tx, study.requester)
+    cannot_qualify = demand.slots_for_newcomers(tx, study.requester) and not any(
+        eligibility.may_accept(hit_type) for hit_type in open_types
     )
-    return Ending.SHUT_OUT if is_shut_out and not earlier else Ending.SHORT
+    return Ending.NOT_QUALIFIED if cannot_qualify and not earlier else Ending.NO_MORE_WORK
 
 
 def _end(tx: Transaction, submission: Row, ending: Ending, *, barred: bool) -> Step:

@@ -17,16 +17,15 @@ class Ending(StrEnum):
     """How a participant's bundle ended."""
 
     FULL = "full"
-    SHORT = "short"
-    """The work ran out."""
-    SHUT_OUT = "shut out"
+    NO_MORE_WORK = "short"
+    NOT_QUALIFIED = "shut out"
     """There was work, but they could not qualify for any of it."""
-    TURNED_AWAY = "turned away"
+    NOT_INVITED = "turned away"
     """They came back when they were no longer invited."""
     LEFT = "left"
 
 
-FINISHED = (Ending.FULL, Ending.SHORT, Ending.SHUT_OUT)
+FINISHED = (Ending.FULL, Ending.NO_MORE_WORK, Ending.NOT_QUALIFIED)
 """The participant did all that we asked, and has earned the whole reward."""
 
 

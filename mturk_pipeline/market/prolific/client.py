@@ -1,4 +1,4 @@
-"""The calls that we make to Prolific. Its paths and field names stop here and in `offer`."""
+"""The calls that we make to Prolific. Only this module and `offer` know its paths and fields."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar
@@ -106,7 +106,7 @@ class Prolific:
         return _parse(SubmissionReply, self._http.repeatable("POST", path, {"action": "APPROVE"}))
 
     def prepare_bonus(self, study: str, submission: str, cents: int) -> BonusBatch:
-        """Price a bonus without paying it. This file alone is in dollars or pounds, not cents."""
+        """Price a bonus without paying it. Only this call takes dollars or pounds, not cents."""
         body = {"study_id": study, "csv_bonuses": f"{submission},{to_dollars(cents)}"}
         reply = self._http.repeatable("POST", "/submissions/bonus-payments/", body)
         return _parse(BonusBatch, reply)

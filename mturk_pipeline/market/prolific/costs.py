@@ -10,7 +10,7 @@ from mturk_pipeline.market import ledger, requesters, workers
 from mturk_pipeline.market.ledger import Kind
 from mturk_pipeline.market.prolific import studies
 from mturk_pipeline.market.prolific.claims import Claim
-from mturk_pipeline.market.prolific.offer import Promised
+from mturk_pipeline.market.prolific.offer import PromisedBonuses
 from mturk_pipeline.market.prolific.places import ENDED
 from mturk_pipeline.market.prolific.replies import StudyStatus, SubmissionStatus
 from mturk_pipeline.market.states import AssignmentStatus
@@ -36,7 +36,7 @@ _TOTAL = select(func.coalesce(func.sum(LEDGER.c.cents), 0).label("cents")).where
     LEDGER.c.requester == bindparam("requester")
 )
 _FUNDED = _TOTAL.where(LEDGER.c.kind == Kind.FUNDING)
-_ELSEWHERE = _TOTAL.where(
+_OTHER_WORKERS = _TOTAL.where(
     LEDGER.c.worker_id.in_(select(WORKERS.c.id).where(WORKERS.c.home.is_(None)))
 )
 _BONUSES = (
@@ -53,7 +53,7 @@ _UNREVIEWED = (
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SubmissionCosts:
     study: Row
     submission: Row
     claim: Claim
@@ -76,9 +76,9 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Costs:
     studies: Sequence[Row]
-    entries: Sequence[Entry]
+    entries: Sequence[SubmissionCosts]
     funded_cents: int
-    elsewhere_cents: int
+    other_workers_cents: int
     """Earned by workers who did not come from Prolific."""
 
     def claims(self, study: Row) -> list[Claim]:
@@ -92,7 +92,7 @@ class Costs:
     @property
     def spent_cents(self) -> int:
         """Prolific's own figure, wherever it has given one."""
-        return self.elsewhere_cents + sum(
+        return self.other_workers_cents + sum(
             self._calculated_cents(study) if study.charged_cents is None else study.charged_cents
             for study in self.studies
         )
@@ -124,7 +124,7 @@ class Costs:
             for study in self.studies
         )
         committed = sum(entry.claim.committed_cents for entry in self.entries)
-        return self.funded_cents - self.elsewhere_cents - committed - beyond
+        return self.funded_cents - self.other_workers_cents - committed - beyond
 
     def _calculated_cents(self, study: Row) -> int:
         return sum(claim.spent_cents for claim in self.claims(study))
@@ -156,12 +156,12 @@ def read_costs(tx: Transaction, requester: str) -> Costs:
             sent_cost_cents=sum(payment.cost_cents for payment in sent),
         )
         study = ours[submission.study_id]
-        entries.append(Entry(study, submission, claim, sent, bonuses[submission.id]))
+        entries.append(SubmissionCosts(study, submission, claim, sent, bonuses[submission.id]))
     return Costs(
         studies=list(ours.values()),
         entries=entries,
         funded_cents=int(tx.scalar(_FUNDED, requester=requester)),
-        elsewhere_cents=int(tx.scalar(_ELSEWHERE, requester=requester)),
+        other_workers_cents=int(tx.scalar(_OTHER_WORKERS, requester=requester)),
     )
 
 
@@ -196,7 +196,7 @@ class Funds:
     """For the bonuses that are known to be earned. It is not part of what is spare."""
 
 
-def promise(tx: Transaction, requester: str, promised: Promised) -> None:
+def promise(tx: Transaction, requester: str, promised: PromisedBonuses) -> None:
     study = studies.latest(tx, requester)
     if study and studies.terms_of(study).promised != promised:
         terms = studies.terms_of(tx.get(STUDIES, study.id, lock=True))
@@ -216,7 +216,7 @@ def funds_of(tx: Transaction, costs: Costs) -> Funds:
     return Funds(terms.place_cents + each, costs.spare_cents - awarded - each * places, awarded)
 
 
-def can_be_sent(tx: Transaction, requester: str, promised: Promised) -> bool:
+def can_be_sent(tx: Transaction, requester: str, promised: PromisedBonuses) -> bool:
     """Whether there are awarded bonuses, and the requester's balance now covers them all."""
     fees = requesters.fees_of(tx, requester)
     cost = sum(cents + fees.fee_on(cents) for cents in promised.awarded_cents)

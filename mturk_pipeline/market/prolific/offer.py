@@ -48,7 +48,7 @@ class Offer:
 
 
 @dataclass(frozen=True, slots=True)
-class Promised:
+class PromisedBonuses:
     """The requester's bonuses that have yet to reach the marketplace, without fees."""
 
     bundle_cents: int = 0
@@ -65,7 +65,7 @@ class Terms:
     project: str
     public_url: str
     place_cents: int
-    promised: Promised = field(default_factory=Promised)
+    promised: PromisedBonuses = field(default_factory=PromisedBonuses)
     asked_cents: int | None = None
     """The reward that we asked for, if it has since been changed on Prolific."""
 
@@ -104,7 +104,7 @@ def _is_public(host: str) -> bool:
 
 
 def study_fields(terms: Terms, *, name: str, code: str, barred_group: str) -> dict[str, object]:
-    """The study, but for its places."""
+    """The fields of the study, except its number of places."""
     offer = terms.offer
     paragraphs = filter(str.strip, offer.description.split("\n\n"))
     fields: dict[str, object] = {

@@ -13,7 +13,7 @@ from mturk_pipeline.market import requesters
 from mturk_pipeline.market.marketplace import Marketplace
 from mturk_pipeline.market.prolific import studies
 from mturk_pipeline.market.prolific.client import Prolific
-from mturk_pipeline.market.prolific.costs import Costs, Entry, read_costs
+from mturk_pipeline.market.prolific.costs import Costs, SubmissionCosts, read_costs
 from mturk_pipeline.market.prolific.replies import BonusBatch, SubmissionReply
 from mturk_pipeline.market.prolific.transport import ProlificError, Refused
 from mturk_pipeline.market.tables import PAYMENTS, STUDIES, SUBMISSIONS
@@ -41,7 +41,7 @@ def pay_what_is_due(market: Marketplace, prolific: Prolific, requester: str) -> 
         except ProlificError as error:
             log.warning("Prolific submission %s: %s", submission.id, error)
             if isinstance(error, Refused) and error.is_temporary:
-                return  # the others would fare no better
+                return  # the other calls would fail too
             if isinstance(error, Refused):
                 market.write(_note_problem, submission.id, str(error))
         else:
@@ -50,7 +50,7 @@ def pay_what_is_due(market: Marketplace, prolific: Prolific, requester: str) -> 
 
 
 def settle_by_hand(tx: Transaction, submission_id: str, *, paid: bool) -> None:
-    """Take a person's word for a bonus whose outcome we cannot read. An unpaid one is sent."""
+    """Record what the user says of a bonus with an unknown outcome. An unpaid one is sent."""
     payment = tx.first(PAYMENTS.select().filter_by(submission_id=submission_id, confirmed=False))
     if payment is None:
         _settle_refused(tx, submission_id, paid=paid)
@@ -84,7 +84,9 @@ def _settle_refused(tx: Transaction, submission_id: str, *, paid: bool) -> None:
     )
 
 
-def _pay_next(market: Marketplace, prolific: Prolific, costs: Costs, entry: Entry) -> None:
+def _pay_next(
+    market: Marketplace, prolific: Prolific, costs: Costs, entry: SubmissionCosts
+) -> None:
     submission = entry.submission
     if entry.claim.is_approvable:
         market.write(
@@ -99,14 +101,14 @@ def _pay_next(market: Marketplace, prolific: Prolific, costs: Costs, entry: Entr
         _send_bonus(market, prolific, entry)
 
 
-def _shows(current: SubmissionReply, entry: Entry, sent: Row) -> bool:
-    """A larger total is not enough, since a top-up may have been paid meanwhile."""
+def _shows(current: SubmissionReply, entry: SubmissionCosts, sent: Row) -> bool:
+    """Whether Prolific shows this bonus. A larger total is no proof, as it may be a top-up."""
     expected = sum(payment.cents == sent.cents for payment in entry.payments)
     has_grown = current.bonus_cents >= sent.bonuses_before_cents + sent.cents
     return has_grown and (current.bonus_payments or []).count(sent.cents) >= expected
 
 
-def _send_bonus(market: Marketplace, prolific: Prolific, entry: Entry) -> None:
+def _send_bonus(market: Marketplace, prolific: Prolific, entry: SubmissionCosts) -> None:
     submission, cents = entry.submission, entry.claim.payable_cents
     current = prolific.submission(submission.id)
     if current.status != submission.status:  # a person may have approved timed-out work meanwhile
@@ -132,7 +134,7 @@ def _send_bonus(market: Marketplace, prolific: Prolific, entry: Entry) -> None:
         raise
 
 
-def _possibly_ours(current: SubmissionReply, entry: Entry) -> tuple[str, int] | None:
+def _possibly_ours(current: SubmissionReply, entry: SubmissionCosts) -> tuple[str, int] | None:
     """The name and cents of a bonus on Prolific that may be part of what is owed.
 
     We may have sent it before a backup was restored. Any other amount is a top-up, paid besides.
@@ -150,7 +152,9 @@ def _possibly_ours(current: SubmissionReply, entry: Entry) -> tuple[str, int] | 
     return None
 
 
-def _record_found(tx: Transaction, entry: Entry, name: str, cents: int, confirmed: bool) -> None:
+def _record_found(
+    tx: Transaction, entry: SubmissionCosts, name: str, cents: int, confirmed: bool
+) -> None:
     tx.insert_if_new(
         PAYMENTS,
         id=FOUND + name,
@@ -163,11 +167,13 @@ def _record_found(tx: Transaction, entry: Entry, name: str, cents: int, confirme
     )
 
 
-def _entry(costs: Costs, submission_id: str) -> Entry:
+def _entry(costs: Costs, submission_id: str) -> SubmissionCosts:
     return next(each for each in costs.entries if each.submission.id == submission_id)
 
 
-def _record_intent(tx: Transaction, entry: Entry, batch: BonusBatch, shown_cents: int) -> bool:
+def _record_intent(
+    tx: Transaction, entry: SubmissionCosts, batch: BonusBatch, shown_cents: int
+) -> bool:
     """Claim the right to send this bonus, unless another process has, or funds are short."""
     requesters.named(tx, entry.study.requester, lock=True)
     costs = read_costs(tx, entry.study.requester)

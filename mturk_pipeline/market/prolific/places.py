@@ -30,7 +30,7 @@ class Situation:
 
     @property
     def needs_a_new_place(self) -> bool:
-        """Whether nothing else reopens the study."""
+        """Whether the study can be reopened only by adding a place."""
         return self.status == Status.COMPLETED or (self.status in ENDED and self.start_refused)
 
 
@@ -50,7 +50,7 @@ class Plan:
 def plan_places(now: Situation) -> Plan:
     """Places are paid in full and cannot be taken back, so each waits for a whole bundle.
 
-    Work in hand tends to bring more. Only when there is none does a part of a bundle get a place.
+    Answers tend to bring further HITs, so part of a bundle gets a place only if nobody is working.
     """
     slots, is_active = max(0, now.slots), now.status == Status.ACTIVE
     wanted = slots // now.bundle or int(slots > 0 and not now.working)

@@ -108,6 +108,7 @@ class Recruiter:
         return state
 
     def _observe(self, study: Row) -> bool:
+        """Read the study and its submissions from Prolific. Returns whether that worked."""
         with self._noting_failure():
             reply = study_updates.read_study(self.market, self.prolific, study)
             if reply is None:

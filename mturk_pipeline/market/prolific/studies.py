@@ -142,8 +142,8 @@ def record_poll(
 ) -> Row:
     """Store the study and the submissions read after it, and work out who paused or ended it.
 
-    No status says who. But a study ends by itself only when it is full, and Prolific pauses it
-    only when a finished submission is then returned or rejected.
+    Prolific does not say who. But a study ends by itself only when it is full, and Prolific pauses
+    it only when a finished submission is then returned or rejected.
     """
     before, known = tx.get(STUDIES, study_id, lock=True), statuses(tx, study_id)
     changed = [each for each in submissions if known.get(each.id) != each.status]
@@ -191,7 +191,7 @@ def _group_to_keep(earlier: Row | None, terms: Terms) -> str | None:
 
 
 def _as_published(published: Terms, wanted: Terms) -> Terms:
-    """Prolific freezes a study when it is published. Only the pace of recruiting is ours."""
+    """Prolific freezes a study when it is published. Only `at_once` can still change."""
     kept = replace(published, offer=replace(published.offer, at_once=wanted.offer.at_once))
     if wanted.offer.reward_cents == published.asked_cents:
         wanted = replace(wanted, offer=replace(wanted.offer, reward_cents=kept.offer.reward_cents))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from mturk_pipeline.market import hits, requesters
+from mturk_pipeline.market.hit_search import IS_OPEN
 from mturk_pipeline.market.marketplace import Marketplace
-from mturk_pipeline.market.offers import IS_OPEN
 from mturk_pipeline.market.prolific import bundles, demand, studies
 from mturk_pipeline.market.prolific.client import Prolific
 from mturk_pipeline.market.prolific.costs import Costs, Funds, funds_of, leave_available, read_costs
@@ -27,7 +27,7 @@ DRAFTS_SHOW_WITHIN = timedelta(seconds=30)
 
 
 def decide(tx: Transaction, requester: str, *, is_observed: bool, start_refused: bool) -> Plan:
-    """Settle on the latest study's places and reserve their cost, before Prolific is told."""
+    """Decide the latest study's places and reserve their cost, before Prolific is told."""
     requesters.named(tx, requester, lock=True)
     costs = read_costs(tx, requester)
     study = costs.studies[-1]
@@ -38,7 +38,7 @@ def decide(tx: Transaction, requester: str, *, is_observed: bool, start_refused:
         return Plan(new_places=0, on_offer=False, future_cents=0, exhausted=False)
     plan = plan_places(replace(_situation(tx, costs, study, funds), start_refused=start_refused))
     is_held = is_held_by_a_person(study.status, paused_by_us=study.paused_by_us)
-    # Places wait for a fresh look at the study, and for the last ones to have reached it.
+    # Add places only if the study was just read, and has all the places ordered before.
     is_in_step = study.status == StudyStatus.UNPUBLISHED or study.places == study.places_there
     if is_observed and is_in_step and not is_held:
         tx.update(STUDIES, study.id, places=study.places + plan.new_places)

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from mturk_pipeline.market.prolific import studies
 from mturk_pipeline.market.prolific.claims import FINISHED, OVER
-from mturk_pipeline.market.prolific.costs import Costs, Entry, read_costs
+from mturk_pipeline.market.prolific.costs import Costs, SubmissionCosts, read_costs
 from mturk_pipeline.market.prolific.paying import BONUSES_SHOW_WITHIN, FOUND, RAISE_BUDGET
 from mturk_pipeline.market.prolific.places import ENDED
 from mturk_pipeline.market.prolific.replies import StudyStatus, SubmissionStatus
@@ -87,13 +87,13 @@ def is_over(study: Row) -> bool:
     return bool(study.stop_reason) and study.status in (*ENDED, StudyStatus.UNPUBLISHED)
 
 
-def is_settled(entry: Entry) -> bool:
+def is_settled(entry: SubmissionCosts) -> bool:
     claim = entry.claim
     is_reviewed = claim.status in OVER and claim.status != SubmissionStatus.AWAITING_REVIEW
     return is_reviewed and not claim.payable_cents and not entry.unconfirmed
 
 
-def _unresolved(costs: Costs, entry: Entry, now: datetime) -> Unresolved | None:
+def _unresolved(costs: Costs, entry: SubmissionCosts, now: datetime) -> Unresolved | None:
     submission, claim, payment = entry.submission, entry.claim, entry.unconfirmed
     if is_settled(entry):
         return None

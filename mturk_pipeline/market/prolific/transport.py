@@ -148,8 +148,10 @@ class Transport:
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise Refused(f"Cannot reach Prolific at {self._http.base_url} ({error}).") from None
         except httpx.HTTPError as error:
-            kind = type(error).__name__
-            raise ProlificError(f"Prolific gave no reply to {method} {path} ({kind}).") from None
+            error_type = type(error).__name__
+            raise ProlificError(
+                f"Prolific gave no reply to {method} {path} ({error_type})."
+            ) from None
 
     def _read(self, response: httpx.Response) -> Any:
         try:

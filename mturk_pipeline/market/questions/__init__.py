@@ -3,6 +3,13 @@
 from mturk_pipeline.market.questions.answers import Fields, answers_xml, free_text_answers
 from mturk_pipeline.market.questions.documents import QuestionError
 from mturk_pipeline.market.questions.filling import FilledForm, ShownForm, read_form, show_form
+from mturk_pipeline.market.questions.formats import (
+    ExternalQuestion,
+    HtmlQuestion,
+    parse_posted_question,
+    parse_question,
+    parse_test,
+)
 from mturk_pipeline.market.questions.forms import QuestionForm
 from mturk_pipeline.market.questions.frames import (
     PREVIEW_ASSIGNMENT_ID,
@@ -11,13 +18,6 @@ from mturk_pipeline.market.questions.frames import (
     script,
 )
 from mturk_pipeline.market.questions.grading import grade, parse_answer_key
-from mturk_pipeline.market.questions.kinds import (
-    ExternalQuestion,
-    HtmlQuestion,
-    parse_posted_question,
-    parse_question,
-    parse_test,
-)
 
 __all__ = [
     "PREVIEW_ASSIGNMENT_ID",

@@ -80,15 +80,17 @@ def _media(element: Element) -> Markup:
     if not _is_media_address(url):
         raise malformed("DataURL must be an http:// or https:// address.")
     mime_tag = "MimeType" if element.tag == "Binary" else "EmbeddedMimeType"
-    kind = required_text(required(element, mime_tag), "Type")
+    media_type = required_text(required(element, mime_tag), "Type")
     shapes = {
         "image": '<img src="{0}" alt="{1}" referrerpolicy="no-referrer">',
         "audio": '<audio controls src="{0}" aria-label="{1}"></audio>',
         "video": '<video controls src="{0}" aria-label="{1}"></video>',
     }
-    if kind not in shapes:
+    if media_type not in shapes:
         raise malformed(f"The Type of {element.tag} must be image, audio or video.")
-    return Markup(shapes[kind]).format(url, text_of(optional(element, "AltText")) or kind)
+    return Markup(shapes[media_type]).format(
+        url, text_of(optional(element, "AltText")) or media_type
+    )
 
 
 def _is_media_address(url: str) -> bool:

@@ -87,7 +87,7 @@ def _register_type(tx: Transaction, requester: str, request: Wire) -> HitType:
     requirements = request.get("QualificationRequirements", ())
     if any({"ActionsGuarded", "RequiredToPreview"} <= each.keys() for each in requirements):
         raise bad_combination("ActionsGuarded", "RequiredToPreview")
-    kind = HitType(
+    hit_type = HitType(
         requester=requester,
         title=request["Title"],
         description=request["Description"],
@@ -99,22 +99,22 @@ def _register_type(tx: Transaction, requester: str, request: Wire) -> HitType:
         ),
         requirements=tuple(map(Requirement.from_wire, requirements)),
     )
-    hit_types.register(tx, kind)
-    return kind
+    hit_types.register(tx, hit_type)
+    return hit_type
 
 
-def _publish(tx: Transaction, kind: HitType, request: Wire) -> Wire:
+def _publish(tx: Transaction, hit_type: HitType, request: Wire) -> Wire:
     if "AssignmentReviewPolicy" in request or "HITReviewPolicy" in request:
         raise Refusal("UnsupportedOperation", NO_REVIEW_POLICIES)
     new = hits.NewHit(
-        question=_question(tx, kind.requester, request),
+        question=_question(tx, hit_type.requester, request),
         lifetime_seconds=request["LifetimeInSeconds"],
         max_assignments=request.get("MaxAssignments", 1),
         annotation=request.get("RequesterAnnotation"),
         layout_id=request.get("HITLayoutId"),
         token=request.get("UniqueRequestToken"),
     )
-    return {"HIT": replies.hit(tx, tx.get(HITS, hits.create(tx, kind, new)), new.question)}
+    return {"HIT": replies.hit(tx, tx.get(HITS, hits.create(tx, hit_type, new)), new.question)}
 
 
 def _question(tx: Transaction, requester: str, request: Wire) -> str:

@@ -31,21 +31,21 @@ COLUMNS = {
 
 
 def create_qualification_type(tx: Transaction, requester: str, request: Wire) -> Wire:
-    kind = qualifications.create(tx, requester, _settings(request))
-    return {"QualificationType": replies.qualification_type(kind)}
+    row = qualifications.create(tx, requester, _settings(request))
+    return {"QualificationType": replies.qualification_type(row)}
 
 
 def update_qualification_type(tx: Transaction, requester: str, request: Wire) -> Wire:
-    kind = qualifications.update(tx, requester, request["QualificationTypeId"], _settings(request))
-    return {"QualificationType": replies.qualification_type(kind)}
+    row = qualifications.update(tx, requester, request["QualificationTypeId"], _settings(request))
+    return {"QualificationType": replies.qualification_type(row)}
 
 
 def get_qualification_type(tx: Transaction, requester: str, request: Wire) -> Wire:
     type_id = request["QualificationTypeId"]
     if type_id in SYSTEM_TYPES:
         return {"QualificationType": _system_type(type_id)}
-    kind = qualifications.owned(tx, requester, type_id)
-    return {"QualificationType": replies.qualification_type(kind)}
+    row = qualifications.owned(tx, requester, type_id)
+    return {"QualificationType": replies.qualification_type(row)}
 
 
 def delete_qualification_type(tx: Transaction, requester: str, request: Wire) -> None:
@@ -85,8 +85,8 @@ def get_qualification_score(tx: Transaction, requester: str, request: Wire) -> W
 
 
 def list_workers_with_qualification_type(tx: Transaction, requester: str, request: Wire) -> Wire:
-    kind = qualifications.owned(tx, requester, request["QualificationTypeId"])
-    query = QUALIFICATIONS.select().filter_by(type_id=kind.id)
+    type_id = qualifications.owned(tx, requester, request["QualificationTypeId"]).id
+    query = QUALIFICATIONS.select().filter_by(type_id=type_id)
     if "Status" in request:
         query = query.filter_by(status=request["Status"])
     return page(tx, request, "Qualifications", query, QUALIFICATIONS, replies.qualification)
@@ -95,8 +95,8 @@ def list_workers_with_qualification_type(tx: Transaction, requester: str, reques
 def list_qualification_requests(tx: Transaction, requester: str, request: Wire) -> Wire:
     query = REQUESTS.select().filter_by(requester=requester, status=RequestStatus.PENDING)
     if "QualificationTypeId" in request:
-        kind = qualifications.owned(tx, requester, request["QualificationTypeId"])
-        query = query.filter_by(type_id=kind.id)
+        type_id = qualifications.owned(tx, requester, request["QualificationTypeId"]).id
+        query = query.filter_by(type_id=type_id)
     show = replies.qualification_request
     return page(tx, request, "QualificationRequests", query, REQUESTS, show)
 

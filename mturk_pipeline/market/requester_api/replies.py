@@ -59,25 +59,25 @@ def _read_token(token: str) -> int:
 
 
 def hit(tx: Transaction, row: Row, question: str | None) -> Wire:
-    kind = hit_types.load(tx, row.type_id)
+    hit_type = hit_types.load(tx, row.type_id)
     return _present(
         HITId=row.id,
-        HITTypeId=kind.id,
-        HITGroupId=kind.group_id,
+        HITTypeId=hit_type.id,
+        HITGroupId=hit_type.group_id,
         HITLayoutId=row.layout_id,
         CreationTime=row.created_at,
-        Title=kind.title,
-        Description=kind.description,
+        Title=hit_type.title,
+        Description=hit_type.description,
         Question=question,
-        Keywords=kind.keywords or None,
+        Keywords=hit_type.keywords or None,
         HITStatus=row.status,
         MaxAssignments=row.max_assignments,
-        Reward=str(to_dollars(kind.reward_cents)),
-        AutoApprovalDelayInSeconds=kind.auto_approval_seconds,
+        Reward=str(to_dollars(hit_type.reward_cents)),
+        AutoApprovalDelayInSeconds=hit_type.auto_approval_seconds,
         Expiration=row.expires_at,
-        AssignmentDurationInSeconds=kind.duration_seconds,
+        AssignmentDurationInSeconds=hit_type.duration_seconds,
         RequesterAnnotation=row.annotation,
-        QualificationRequirements=[requirement.to_wire() for requirement in kind.requirements],
+        QualificationRequirements=[requirement.to_wire() for requirement in hit_type.requirements],
         HITReviewStatus="NotReviewed",
         NumberOfAssignmentsPending=row.pending,
         NumberOfAssignmentsAvailable=hits.slots_of(row).available,

@@ -66,8 +66,8 @@ def read_signature(headers: Mapping[str, str], now: datetime) -> Signature:
     return Signature(found["key"], found["scope"], signed, stamp, found["signature"])
 
 
-def denied(kind: str, message: str) -> Refusal:
-    return Refusal("NotAuthorized", message, type=kind)
+def denied(error_type: str, message: str) -> Refusal:
+    return Refusal("NotAuthorized", message, type=error_type)
 
 
 def _parse_stamp(stamp: str) -> datetime | None:

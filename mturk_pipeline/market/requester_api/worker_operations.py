@@ -7,7 +7,7 @@ from mturk_pipeline.market.refusals import check_range, invalid, wrong_state
 from mturk_pipeline.market.requester_api import replies
 from mturk_pipeline.market.requester_api.hit_operations import whole_hit
 from mturk_pipeline.market.requester_api.replies import Wire, page
-from mturk_pipeline.market.states import HANDED_IN, HitStatus
+from mturk_pipeline.market.states import EVER_SUBMITTED, HitStatus
 from mturk_pipeline.market.tables import ASSIGNMENTS, BLOCKS, LEDGER
 from mturk_pipeline.market.transaction import Row, Transaction
 from mturk_pipeline.money import to_dollars
@@ -17,14 +17,14 @@ def get_assignment(tx: Transaction, requester: str, request: Wire) -> Wire:
     assignment, hit = review.owned(tx, requester, request["AssignmentId"])
     if hit.status == HitStatus.DISPOSED:
         raise review.no_such_assignment(assignment.id)
-    if assignment.status not in HANDED_IN:
+    if assignment.status not in EVER_SUBMITTED:
         raise wrong_state("InvalidAssignmentState", "Reviewable,Approved,Rejected")
     return {"Assignment": replies.assignment(assignment), "HIT": whole_hit(tx, hit)}
 
 
 def list_assignments_for_hit(tx: Transaction, requester: str, request: Wire) -> Wire:
     hit = hits.owned(tx, requester, request["HITId"])
-    statuses = set(request.get("AssignmentStatuses") or HANDED_IN)
+    statuses = set(request.get("AssignmentStatuses") or EVER_SUBMITTED)
     query = ASSIGNMENTS.select().filter_by(hit_id=hit.id).where(ASSIGNMENTS.c.status.in_(statuses))
     return page(tx, request, "Assignments", query, ASSIGNMENTS, replies.assignment)
 

@@ -8,10 +8,10 @@ from starlette.responses import Response
 from mturk_pipeline.languages import phrase
 from mturk_pipeline.market import ledger, sessions, workers
 from mturk_pipeline.market.refusals import Refusal, invalid
-from mturk_pipeline.market.site.entry import read_details
+from mturk_pipeline.market.site.joining import read_details
 from mturk_pipeline.market.site.pages import redirect
 from mturk_pipeline.market.site.visits import Visit, sign_in
-from mturk_pipeline.market.states import HANDED_IN, AssignmentStatus
+from mturk_pipeline.market.states import EVER_SUBMITTED, AssignmentStatus
 from mturk_pipeline.market.tables import ASSIGNMENTS, HIT_TYPES, HITS, LEDGER, MESSAGES, WORKERS
 from mturk_pipeline.market.transaction import Query, Row, Transaction
 
@@ -25,7 +25,7 @@ def earnings(tx: Transaction, visit: Visit) -> Response:
     done = (
         select(ASSIGNMENTS, HIT_TYPES.c.title, HIT_TYPES.c.reward_cents)
         .select_from(ASSIGNMENTS.join(HITS).join(HIT_TYPES))
-        .where(ASSIGNMENTS.c.worker_id == worker_id, ASSIGNMENTS.c.status.in_(HANDED_IN))
+        .where(ASSIGNMENTS.c.worker_id == worker_id, ASSIGNMENTS.c.status.in_(EVER_SUBMITTED))
     )
     waiting = done.with_only_columns(HIT_TYPES.c.reward_cents).where(
         ASSIGNMENTS.c.status == AssignmentStatus.SUBMITTED
@@ -86,7 +86,7 @@ def _account_page(tx: Transaction, visit: Visit, problem: str = "") -> Response:
 
 def _check_new_name(tx: Transaction, worker: Row, name: str) -> None:
     """Otherwise a second account could join under any name, and then take the first one's."""
-    if (holders := workers.called(tx, name)) and worker.id not in holders:
+    if (holders := workers.with_name(tx, name)) and worker.id not in holders:
         raise invalid(phrase("Another account has this name. Add something that tells you apart."))
 
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from starlette.responses import HTMLResponse, Response
 
 from mturk_pipeline.market import hits, questions
-from mturk_pipeline.market.identifiers import same_secret, seal
+from mturk_pipeline.market.identifiers import same_secret, sign
 from mturk_pipeline.market.questions import ExternalQuestion, HtmlQuestion, QuestionForm
 from mturk_pipeline.market.site import pages
 from mturk_pipeline.market.site.visits import Visit, no_such_page
@@ -62,7 +62,7 @@ def view(
         url = question.url
         own_origin = urlsplit(url).netloc.lower() != urlsplit(visit.origin).netloc
     else:
-        url = f"{visit.web.frame_url or ''}/frame/{hit_id}/{seal(tx.secret, 'frame', hit_id)}"
+        url = f"{visit.web.frame_url or ''}/frame/{hit_id}/{sign(tx.secret, 'frame', hit_id)}"
         own_origin = bool(visit.web.frame_url)
     src = questions.frame_url(
         url,
@@ -76,9 +76,9 @@ def view(
 
 
 def frame(tx: Transaction, visit: Visit) -> Response:
-    """Whoever was given the address by a preview or an assignment. A frame has no cookie."""
+    """Open to anyone with the signed address, since a frame has no cookie."""
     hit_id = visit.path("hit")
-    if not same_secret(visit.path("seal"), seal(tx.secret, "frame", hit_id)):
+    if not same_secret(visit.path("signature"), sign(tx.secret, "frame", hit_id)):
         raise no_such_page()
     question = questions.parse_posted_question(hits.question_of(tx, hit_id))
     if not isinstance(question, HtmlQuestion):
@@ -91,7 +91,7 @@ def frame(tx: Transaction, visit: Visit) -> Response:
 
 
 def media(tx: Transaction, visit: Visit) -> Response:
-    """Whoever knows the name. No date or tag goes with it."""
+    """Open to anyone who knows the name. It is sent without a date or an ETag."""
     image = tx.find(MEDIA, visit.path("name"))
     if image is None:
         raise no_such_page()
@@ -100,7 +100,7 @@ def media(tx: Transaction, visit: Visit) -> Response:
 
 
 def script(tx: Transaction, visit: Visit) -> Response:
-    """Anyone: our replacements for the scripts that old templates load from Amazon."""
+    """Our replacements for the scripts that old templates load from Amazon."""
     source = questions.script(visit.path("name"), tx.language)
     if source is None:
         raise no_such_page()

@@ -44,7 +44,7 @@ REFRESH_SECONDS = 3
 
 log = logging.getLogger(__name__)
 # An unknown link costs a call to Prolific, which a stranger must not be able to cause at will.
-_LOOK_UPS = RateLimiter(per_second=10)
+_LOOKUP_LIMIT = RateLimiter(per_second=10)
 
 
 async def start(request: Request) -> Response:
@@ -69,7 +69,7 @@ async def start(request: Request) -> Response:
         return visit.render("refused.html", 503, message=message)
 
 
-def lead(tx: Transaction, visit: Visit) -> Response:
+def next_step(tx: Transaction, visit: Visit) -> Response:
     """The participant whose submission this is. Each request takes them to their next step."""
     submission = bundles.own(tx, visit.worker.id, visit.path("submission"))
     study = tx.get(STUDIES, submission.study_id)
@@ -80,7 +80,7 @@ def lead(tx: Transaction, visit: Visit) -> Response:
     elif not (has_consented(visit.worker) or submission.ending):
         return visit.render("prolific_welcome.html", offer=offer, consent=consent)
     step = bundles.advance(tx, visit.worker.id, submission.id)
-    match step.kind:
+    match step.action:
         case "hit":
             return redirect(f"/assignments/{step.id}")
         case "test":
@@ -108,7 +108,7 @@ def _look_up(tx: Transaction, visit: Visit) -> tuple[Row, SubmissionReply | None
 
 
 def _ask_prolific(visit: Visit) -> SubmissionReply:
-    if not _LOOK_UPS.admits(address_of(visit.request)):
+    if not _LOOKUP_LIMIT.admits(address_of(visit.request)):
         raise Throttled
     with connect() as prolific:
         try:

@@ -8,7 +8,15 @@ from starlette.routing import Route
 from mturk_pipeline.languages import phrase
 from mturk_pipeline.market.prolific.bundles import BUNDLES_PATH
 from mturk_pipeline.market.prolific.offer import ENTRY_PATH
-from mturk_pipeline.market.site import account, entry, finding, frames, pages, participants, working
+from mturk_pipeline.market.site import (
+    account,
+    finding,
+    frames,
+    joining,
+    pages,
+    participants,
+    working,
+)
 from mturk_pipeline.market.site.visits import Access, Visit, no_such_page, page, refused
 from mturk_pipeline.market.tables import SITE
 from mturk_pipeline.market.transaction import Transaction
@@ -55,8 +63,8 @@ ROUTES = [
     # Work that was accepted can be finished, even if the consent text changes meanwhile.
     Route("/assignments/{assignment}", page(working.show, SIGNED_IN)),
     Route("/assignments/{assignment}/submit", page(working.submit, SIGNED_IN), methods=POST),
-    Route("/assignments/{assignment}/return", page(working.give_back, SIGNED_IN), methods=POST),
-    Route("/frame/{hit}/{seal}", page(frames.frame, PUBLIC, for_frames=True)),
+    Route("/assignments/{assignment}/return", page(working.return_hit, SIGNED_IN), methods=POST),
+    Route("/frame/{hit}/{signature}", page(frames.frame, PUBLIC, for_frames=True)),
     Route(
         "/mturk/externalSubmit",
         page(working.external_submit, ANYONE, writes=True, for_frames=True),
@@ -74,15 +82,15 @@ ROUTES = [
     Route("/messages", page(account.messages, SIGNED_IN, writes=True)),
     Route("/account", page(account.details, SIGNED_IN), methods=BOTH),
     Route("/account/link", page(account.replace_link, SIGNED_IN), methods=POST),
-    Route("/join/{token}", page(entry.join, ANYONE), methods=BOTH),
-    Route("/waiting", page(entry.waiting, SIGNED_IN)),
-    Route("/consent", page(entry.consent, SIGNED_IN), methods=BOTH),
-    Route("/signin/{token}", page(entry.enter, ANYONE), methods=BOTH),
-    Route("/signout", page(entry.leave, SIGNED_IN), methods=POST),
+    Route("/join/{token}", page(joining.join, ANYONE), methods=BOTH),
+    Route("/waiting", page(joining.waiting, SIGNED_IN)),
+    Route("/consent", page(joining.consent, SIGNED_IN), methods=BOTH),
+    Route("/signin/{token}", page(joining.follow_sign_in_link, ANYONE), methods=BOTH),
+    Route("/signout", page(joining.sign_out_page, SIGNED_IN), methods=POST),
     Route(ENTRY_PATH, participants.start),
     Route(
         BUNDLES_PATH + "/{submission}",
-        page(participants.lead, SIGNED_IN, writes=True),
+        page(participants.next_step, SIGNED_IN, writes=True),
         methods=BOTH,
     ),
     Route("/health", page(health, PUBLIC)),

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from mturk_pipeline.characters import CONTROL, on_one_line
 from mturk_pipeline.languages import Language, phrase
 from mturk_pipeline.market import sessions, workers
-from mturk_pipeline.market.identifiers import same_secret, seal
+from mturk_pipeline.market.identifiers import same_secret, sign
 from mturk_pipeline.market.questions import Fields
 from mturk_pipeline.market.refusals import NotFound, Refusal
 from mturk_pipeline.market.sessions import Purpose
@@ -101,7 +101,7 @@ class Visit:
 
     @property
     def csrf(self) -> str:
-        return seal(self.web.market.secret, "form", self.worker.id, self.worker.sign_in_epoch)
+        return sign(self.web.market.secret, "form", self.worker.id, self.worker.sign_in_epoch)
 
     def path(self, name: str) -> str:
         return str(self.request.path_params[name])
@@ -230,10 +230,11 @@ def _with_cookie(response: Response, visit: Visit, value: str) -> Response:
 def _cookie(web: Web) -> str:
     """Marketplaces on two ports of one host must not overwrite each other's cookie."""
     prefix = "__Host-" if (web.public_url or "").startswith("https:") else ""
-    return f"{prefix}worker-{seal(web.market.secret, 'cookie name')[:6]}"
+    return f"{prefix}worker-{sign(web.market.secret, 'cookie name')[:6]}"
 
 
 def _required_page(worker: Row, for_recruited: bool) -> str | None:
+    """Where a worker is sent who may not choose work yet, or at all."""
     if worker.home and not for_recruited:
         return str(worker.home)
     if worker.waiting:

@@ -31,16 +31,16 @@ def show(
 ) -> Response:
     """The assignment that the address names, or the one `following` its submission."""
     assignment = work.assignment_of(tx, visit.worker.id, following or visit.path("assignment"))
-    kind = hit_types.load(tx, assignment.type_id)
+    hit_type = hit_types.load(tx, assignment.type_id)
     if assignment.status != AssignmentStatus.ACCEPTED:
         if visit.worker.home:
             return redirect(visit.worker.home)
-        return visit.render("finished.html", assignment=assignment, kind=kind)
+        return visit.render("finished.html", assignment=assignment, hit_type=hit_type)
     return visit.render(
         "assignment.html",
         400 if problems else 200,
         assignment=assignment,
-        kind=kind,
+        hit_type=hit_type,
         seconds_left=(assignment.deadline - tx.now).total_seconds(),
         progress=visit.worker.home and bundles.progress(tx, assignment.id),
         after_another=bool(following) or visit.query("notice") == "submitted",
@@ -64,11 +64,11 @@ def submit(tx: Transaction, visit: Visit) -> Response | Handler:
             raise
     if visit.field("next") and has_consented(visit.worker):
         return _accept_next
-    return arrived(visit, f"/assignments/{assignment_id}")
+    return continue_to(visit, f"/assignments/{assignment_id}")
 
 
-def arrived(visit: Visit, then: str) -> Response:
-    """Lead on from an answer. A script gets the address only, and opens the page itself."""
+def continue_to(visit: Visit, then: str) -> Response:
+    """Redirect after an answer. A script gets only the address, and opens the page itself."""
     if _is_from_script(visit):
         return Response(status_code=204, headers=pages.HEADERS | {"Location": then})
     return redirect(then)
@@ -105,20 +105,20 @@ def external_submit(tx: Transaction, visit: Visit) -> Response:
     )
 
 
-def give_back(tx: Transaction, visit: Visit) -> Response:
-    work.give_back(tx, visit.worker.id, visit.path("assignment"))
+def return_hit(tx: Transaction, visit: Visit) -> Response:
+    work.return_hit(tx, visit.worker.id, visit.path("assignment"))
     return redirect("/?notice=returned")
 
 
 def _accept_next(tx: Transaction, visit: Visit) -> Response:
     try:
         assignment_id = work.accept(tx, visit.worker.id, visit.field("batch"))
-    except Refusal:  # The answer is in all the same, and that is what they need to hear.
-        return arrived(visit, f"/assignments/{visit.path('assignment')}")
+    except Refusal:  # The answer was submitted all the same, so show that.
+        return continue_to(visit, f"/assignments/{visit.path('assignment')}")
     if assignment_id is None:
-        return arrived(visit, "/?notice=finished")
+        return continue_to(visit, "/?notice=finished")
     if _is_from_script(visit):
-        return arrived(visit, f"/assignments/{assignment_id}?notice=submitted")
+        return continue_to(visit, f"/assignments/{assignment_id}?notice=submitted")
     # A redirect would cost a round trip on every HIT. The page corrects its address.
     return show(tx, visit, following=assignment_id)
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import httpx
 
-from mturk_pipeline.market.prolific import funds, studies, study_updates
+from mturk_pipeline.market.prolific import costs, studies, study_updates
 from mturk_pipeline.market.prolific.account import read_account
 from mturk_pipeline.market.prolific.client import connect
-from mturk_pipeline.market.prolific.offer import Offer, Promised
+from mturk_pipeline.market.prolific.offer import Offer, PromisedBonuses
 from mturk_pipeline.market.prolific.recruiter import Recruiter
 from tests.market.parties import found
 
@@ -46,7 +46,7 @@ class Lab:
         self.world.server.set_funding("lab", cents)
 
     def promise(self, bundle_cents, *awarded_cents):
-        self.market.write(funds.promise, "lab", Promised(bundle_cents, awarded_cents))
+        self.market.write(costs.promise, "lab", PromisedBonuses(bundle_cents, awarded_cents))
 
     def post(self, hits, assignments=1, **more):
         request = {"MaxAssignments": assignments, "LifetimeInSeconds": 86_400, **more}

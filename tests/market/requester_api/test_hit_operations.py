@@ -46,7 +46,7 @@ def test_status_and_counters_follow_the_work(any_world):
     ada, bo, cy = (world.worker() for _ in range(3))
     first, second, third = ada.work(), bo.accept(), cy.accept()
     assert state(world, hit_id) == ("Unassignable", 0, 2, 0)
-    cy.give_back(third)
+    cy.return_hit(third)
     assert state(world, hit_id) == ("Assignable", 1, 1, 0)
     bo.submit(second)
     cy.work()

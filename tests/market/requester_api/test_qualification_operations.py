@@ -64,7 +64,7 @@ def test_granting_overwrites_and_revoking_leaves_a_record(any_world):
     assert "Ear anatomy" not in ada.get("/messages").text
     world.mturk.associate_qualification_with_worker(**key, IntegerValue=6)
     assert "Ear anatomy" in ada.get("/messages").text
-    ada.give_back(ada.accept()).raise_for_status()
+    ada.return_hit(ada.accept()).raise_for_status()
     world.mturk.disassociate_qualification_from_worker(**key)
     assert ada.accept() is None
     with refused("InvalidQualificationState", "operation can be called with a status of: Granted"):

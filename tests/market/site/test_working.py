@@ -39,11 +39,11 @@ def test_only_the_holder_submits_and_only_once(world):
     form = {"assignmentId": held, "label": "forged"}
     assert world.visitor().post("/mturk/externalSubmit", data=form).status_code == 403
     ada.client.post("/mturk/externalSubmit", data=form, headers={"Origin": "https://x.example"})
-    assert bo.submit(held).status_code == bo.give_back(held).status_code == 404
+    assert bo.submit(held).status_code == bo.return_hit(held).status_code == 404
     assert bo.post(f"/assignments/{held}/submit", answer="[]").status_code == 404
     assert world.hit(hit_id)["NumberOfAssignmentsPending"] == 1
     assert ada.submit(held, label="first").is_success
-    assert ada.submit(held, label="second").status_code == ada.give_back(held).status_code == 409
+    assert ada.submit(held, label="second").status_code == ada.return_hit(held).status_code == 409
     assert "first" in world.assignment(held)["Answer"]
 
 
@@ -93,7 +93,7 @@ def test_a_worker_holds_only_a_few_hits(world):
     held = [ada.accept() for _ in range(5)]
     assert ada.post("/accept").status_code == 409
     assert ada.get("/").text.count('class="resume') == 5
-    ada.give_back(held[0])
+    ada.return_hit(held[0])
     assert ada.accept()
 
 

@@ -11,13 +11,13 @@ from threading import Event
 import httpx
 
 from mturk_pipeline.crowd.browser import Browser, SiteUnavailable
-from mturk_pipeline.crowd.recognition import Catalogue, read_hit
+from mturk_pipeline.crowd.recognition import KnownItems, read_hit
 from mturk_pipeline.crowd.worker import Worker
 from mturk_pipeline.errors import PipelineError
 
 log = logging.getLogger(__name__)
 
-# Each fruitless visit in a row lengthens the pause, so that a waiting crowd takes little CPU.
+# The pause grows with each visit that finds no work, so that a waiting crowd takes little CPU.
 PAUSE_STEP_SECONDS, LONGEST_PAUSE_SECONDS = 0.002, 0.1
 # Workers who found nothing come back after this long, if others are finding work.
 REST_SECONDS = 2
@@ -69,7 +69,7 @@ class Turns:
 def work(
     link: str,
     crowd: Sequence[Worker],
-    catalogue: Catalogue,
+    known_items: KnownItems,
     *,
     idle_seconds: float,
     stop: Event,
@@ -86,26 +86,26 @@ def work(
         while not stop.wait(turns.pause_seconds):
             number = turns.next()
             steps = len(browsers[number].steps)
-            submitted = site.attempt(crowd[number], browsers[number], catalogue)
+            submitted = site.attempt(crowd[number], browsers[number], known_items)
             done[number] += submitted
             if submitted or len(browsers[number].steps) > steps:
                 turns.found_work(time.monotonic())
             else:
                 turns.found_none(number)
             if turns.idle_seconds(time.monotonic()) > idle_seconds:
-                site.insist_it_answered()
+                site.check_it_answered()
                 break
     return CrowdSummary(workers=sum(map(bool, done)), assignments=sum(done))
 
 
-def do_one_hit(worker: Worker, browser: Browser, catalogue: Catalogue) -> bool:
+def do_one_hit(worker: Worker, browser: Browser, known_items: KnownItems) -> bool:
     """Whether an answer was submitted. A HIT that the worker cannot do is given back."""
     assignment = browser.take_hit()
     if assignment is None:
         return False
     try:
         hit = read_hit(assignment.html)
-        items = [catalogue.identify(shown, browser.load) for shown in hit.places]
+        items = [known_items.identify(shown, browser.load) for shown in hit.places]
         fields = worker.answer(hit.names, items)
         for name, allowed in hit.choices.items():
             if name in fields and not (
@@ -116,21 +116,21 @@ def do_one_hit(worker: Worker, browser: Browser, catalogue: Catalogue) -> bool:
                     f"({', '.join(allowed)}). Give the campaign the labels of the crowd's data."
                 )
     except PipelineError:
-        browser.give_back(assignment)
+        browser.return_hit(assignment)
         raise
     return browser.submit(assignment, fields)
 
 
 class _Site:
-    """Rides out the times when the site is down, and says when each begins."""
+    """Carries on while the site is down, and logs once when it goes down."""
 
     def __init__(self, address: httpx.URL) -> None:
         self._site = address.netloc.decode()
         self._has_answered = self._is_down = False
 
-    def attempt(self, worker: Worker, browser: Browser, catalogue: Catalogue) -> bool:
+    def attempt(self, worker: Worker, browser: Browser, known_items: KnownItems) -> bool:
         try:
-            submitted = do_one_hit(worker, browser, catalogue)
+            submitted = do_one_hit(worker, browser, known_items)
         except SiteUnavailable as error:
             if not self._is_down:
                 log.info("The site at %s does not answer (%s). Trying again.", self._site, error)
@@ -139,7 +139,7 @@ class _Site:
         self._has_answered, self._is_down = True, False
         return submitted
 
-    def insist_it_answered(self) -> None:
+    def check_it_answered(self) -> None:
         if not self._has_answered:
             raise PipelineError(
                 f"The site at {self._site} never answered. Start `run` or `market serve`, "

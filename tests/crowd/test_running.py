@@ -10,8 +10,8 @@ import pytest
 
 from mturk_pipeline.campaign.pages import TUTORIAL_PASSED
 from mturk_pipeline.crowd.browser import Browser
-from mturk_pipeline.crowd.recognition import Catalogue
-from mturk_pipeline.crowd.shift import CrowdSummary, Turns, do_one_hit, work
+from mturk_pipeline.crowd.recognition import KnownItems
+from mturk_pipeline.crowd.running import CrowdSummary, Turns, do_one_hit, work
 from mturk_pipeline.crowd.simulated import simulated_crowd
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.market.requester_api.dispatch import call
@@ -21,7 +21,7 @@ from tests.market.parties import invitation_link
 from tests.questions.building import make_items, make_task
 
 TASK, ITEMS = make_task(), make_items(3)
-CATALOGUE = Catalogue(ITEMS, Path())
+KNOWN_ITEMS = KnownItems(ITEMS, Path())
 QUESTION = (
     '<HTMLQuestion xmlns="http://mechanicalturk.amazonaws.com/AWSMechanicalTurkDataSchemas/'
     '2011-11-11/HTMLQuestion.xsd"><HTMLContent><![CDATA[{}]]></HTMLContent>'
@@ -69,13 +69,13 @@ def crowd(size, task=TASK.campaign.task):
     return simulated_crowd(task, {}, size=size)
 
 
-def shift(link, workers, catalogue=CATALOGUE, *, idle_seconds=0, stop=None):
-    return work(link, workers, catalogue, idle_seconds=idle_seconds, stop=stop or Event())
+def run_crowd(link, workers, known_items=KNOWN_ITEMS, *, idle_seconds=0, stop=None):
+    return work(link, workers, known_items, idle_seconds=idle_seconds, stop=stop or Event())
 
 
 def test_each_worker_submits_their_own_answer_once_and_then_the_crowd_leaves(server):
     hit, workers = post_hit(server, assignments=9), crowd(4)
-    assert shift(invitation_link(server), workers) == CrowdSummary(workers=4, assignments=4)
+    assert run_crowd(invitation_link(server), workers) == CrowdSummary(workers=4, assignments=4)
     answers = [each["Answer"] for each in submitted(server, hit)]
     for worker in workers:
         values = [f">{value}<" for value in worker.answer("classify", ITEMS).values()]
@@ -102,13 +102,15 @@ def test_a_tutorial_counts_as_work_but_only_once(server, needed, assignments):
     made = call(server.market, "study", "CreateQualificationType", request)["QualificationType"]
     requirement = {"Comparator": "EqualTo", "IntegerValues": [needed]}
     post_hit(server, 9, [{"QualificationTypeId": made["QualificationTypeId"], **requirement}])
-    assert shift(invitation_link(server), crowd(3)).assignments == assignments
+    assert run_crowd(invitation_link(server), crowd(3)).assignments == assignments
 
 
 def test_a_crowd_that_is_told_to_stop_takes_nothing_more(server):
     hit, stop = post_hit(server), Event()
     stop.set()
-    assert shift(invitation_link(server), crowd(2), idle_seconds=600, stop=stop).assignments == 0
+    assert (
+        run_crowd(invitation_link(server), crowd(2), idle_seconds=600, stop=stop).assignments == 0
+    )
     assert submitted(server, hit) == []
 
 
@@ -127,7 +129,7 @@ def test_a_crowd_outlasts_a_restart_of_the_marketplace(database, caplog):
             return crowd(1)[0].answer(type_name, items)
 
     with ThreadPoolExecutor(1) as thread:
-        summary = thread.submit(shift, link, [Last()], idle_seconds=60, stop=stop)
+        summary = thread.submit(run_crowd, link, [Last()], idle_seconds=60, stop=stop)
         assert noticed.wait(30)
         with MarketServer(database, port=httpx.URL(link).port) as second:
             assert summary.result().assignments == len(submitted(second, hit)) == 1
@@ -136,7 +138,7 @@ def test_a_crowd_outlasts_a_restart_of_the_marketplace(database, caplog):
 def test_a_hit_that_was_accepted_and_lost_sight_of_is_taken_up_again(server, browser_for):
     hit, browser = post_hit(server), browser_for(server)
     browser.take_hit()
-    assert do_one_hit(crowd(1)[0], browser, CATALOGUE)
+    assert do_one_hit(crowd(1)[0], browser, KNOWN_ITEMS)
     assert len(submitted(server, hit)) == 1
 
 
@@ -161,22 +163,22 @@ def test_a_hit_that_the_crowd_cannot_do_is_given_back_unanswered(server, known, 
         crowd(1, TASK.campaign.task.model_copy(update={"labels": labels})),
     )
     with pytest.raises(PipelineError, match=message):
-        shift(invitation_link(server), workers, Catalogue(known, Path()))
+        run_crowd(invitation_link(server), workers, KnownItems(known, Path()))
     left = call(server.market, "study", "GetHIT", {"HITId": hit})["HIT"]
     assert (left["NumberOfAssignmentsAvailable"], submitted(server, hit)) == (1, [])
 
 
 def test_a_wrong_link_is_explained(server):
     with pytest.raises(PipelineError, match="Nobody can join"):
-        shift(f"{server.url}/join/mistyped", crowd(1))
+        run_crowd(f"{server.url}/join/mistyped", crowd(1))
     with pytest.raises(PipelineError, match="is not a link"):
-        shift("campaign.yaml", crowd(1))
+        run_crowd("campaign.yaml", crowd(1))
 
 
 def test_a_site_that_never_answers_is_explained():
     with socket.socket() as unserved, pytest.raises(PipelineError, match="never answered"):
         unserved.bind(("127.0.0.1", 0))
-        shift(f"http://127.0.0.1:{unserved.getsockname()[1]}/join/x", crowd(2))
+        run_crowd(f"http://127.0.0.1:{unserved.getsockname()[1]}/join/x", crowd(2))
 
 
 def test_workers_come_in_proportion_to_their_workloads():

@@ -4,7 +4,7 @@ from contextlib import contextmanager, suppress
 import pytest
 from sqlalchemy import event
 
-from mturk_pipeline.market import browsing, hit_types, offers, work, workers
+from mturk_pipeline.market import browsing, hit_search, hit_types, work, workers
 from mturk_pipeline.market.eligibility import Eligibility
 from mturk_pipeline.market.marketplace import Marketplace
 from mturk_pipeline.market.refusals import Refusal
@@ -36,7 +36,7 @@ def test_work_flows_through_a_batchs_groups_and_never_into_another_batch(world):
 
 def test_a_returned_hit_comes_back_only_when_nothing_else_is_left(world):
     first, second, ada = world.publish(), world.publish(), world.enrol()
-    world.market.write(work.give_back, ada, world.market.write(work.accept, ada))
+    world.market.write(work.return_hit, ada, world.market.write(work.accept, ada))
     assert [world.take(ada) for _ in range(3)] == [second, first, None]
 
 
@@ -55,7 +55,7 @@ def by_exhaustion(tx, worker_id):
 
 def by_bookmark(tx, worker_id):
     eligibility = Eligibility(tx, workers.known(tx, worker_id))
-    return [hit.id for hit in offers.find(tx, eligibility, offers.EVERYWHERE, 2)]
+    return [hit.id for hit in hit_search.find(tx, eligibility, hit_search.EVERYWHERE, 2)]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -81,7 +81,7 @@ def test_bookmarks_miss_nothing_whatever_another_replica_does(world, seed):
         if (chance := rng.random()) < 0.6:
             replica.write(work.submit, worker, held, [])
         elif chance < 0.8:
-            replica.write(work.give_back, worker, held)
+            replica.write(work.return_hit, worker, held)
 
     actions = [
         *[publish, do_work] * 4,

@@ -1,8 +1,8 @@
 """Which HITs a worker may take, oldest first, at a cost that does not grow with their number.
 
-Looking from the oldest open HIT each time would pass again over all that the worker has done or
-is barred from. So a bookmark remembers how far there is nothing for them. Only two things can put
-an offer behind it:
+Searching from the oldest open HIT each time would read again all that the worker has done or is
+barred from. So a bookmark stores the position before which there is nothing for them. Only two
+things can make a HIT before it available:
 
 - A HIT opens or reopens. Each opening takes the next number from a counter that stays locked
   until it commits, so "opened since" is exact, across replicas too.
@@ -123,9 +123,9 @@ class _Search:
 
     def _allowed(self, hit: Row) -> bool:
         if hit.type_id not in self._may_accept:
-            kind = hit_types.load(self._tx, hit.type_id)
-            self._may_accept[hit.type_id] = self._eligibility.may_accept(kind)
-            for need in self._eligibility.unmet(kind):
+            hit_type = hit_types.load(self._tx, hit.type_id)
+            self._may_accept[hit.type_id] = self._eligibility.may_accept(hit_type)
+            for need in self._eligibility.unmet(hit_type):
                 self._barred_by[need.type_id] = self._eligibility.fact(need.type_id)
         return self._may_accept[hit.type_id]
 

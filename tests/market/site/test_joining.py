@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from mturk_pipeline.market import invitations
-from mturk_pipeline.market.identifiers import seal
+from mturk_pipeline.market.identifiers import sign
 from mturk_pipeline.market.tables import WORKERS
 from tests.market.parties import HOUR, Worker, found
 
@@ -107,7 +107,7 @@ def test_a_cookie_is_dead_after_signing_out_and_other_devices_go_on(any_world):
 def test_a_cookie_of_release_1_works_until_it_is_signed_out(world):
     ada = world.worker()
     (name,) = ada.client.cookies
-    old = {name: f"{ada.id}.{seal(world.market.secret, 'cookie', ada.id, 0)}"}
+    old = {name: f"{ada.id}.{sign(world.market.secret, 'cookie', ada.id, 0)}"}
     ada.client = world.visitor(old)
     assert ada.post("/signout").is_success
     assert world.visitor(old).get("/earnings").status_code == 403

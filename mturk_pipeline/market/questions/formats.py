@@ -1,4 +1,4 @@
-"""The three kinds of question that a HIT can ask."""
+"""The three formats of a HIT's Question: HTML, an external page, and a QuestionForm."""
 
 from dataclasses import dataclass
 from functools import lru_cache

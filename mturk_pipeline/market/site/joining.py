@@ -36,7 +36,7 @@ def join(tx: Transaction, visit: Visit) -> Response:
         return sign_in(tx, visit, worker_id)
     owner = visit.visitor or sessions.holder_of(tx, Purpose.SIGNED_OUT, visit.cookie)
     if owner and not visit.query("new"):
-        if _leads_back(tx, invitation, owner):
+        if _returns_to_account(tx, invitation, owner):
             if visit.visitor:
                 return redirect("/")
             if posted:
@@ -64,7 +64,7 @@ def consent(tx: Transaction, visit: Visit) -> Response:
     return redirect("/")
 
 
-def enter(tx: Transaction, visit: Visit) -> Response:
+def follow_sign_in_link(tx: Transaction, visit: Visit) -> Response:
     """Anyone with a worker's sign-in link. It takes a click, so no other site can do it to them."""
     worker = sessions.holder_of(tx, Purpose.SIGN_IN_LINK, visit.path("token"))
     if worker is None:
@@ -76,7 +76,7 @@ def enter(tx: Transaction, visit: Visit) -> Response:
     return visit.render("signin.html", account=worker, invitation=None)
 
 
-def leave(tx: Transaction, visit: Visit) -> Response:
+def sign_out_page(tx: Transaction, visit: Visit) -> Response:
     """A signed-in worker."""
     return sign_out(tx, visit, forget=bool(visit.field("forget")))
 
@@ -107,8 +107,8 @@ def _joined_by_this_form(tx: Transaction, visit: Visit, invitation: Row) -> str 
     return worker_id
 
 
-def _leads_back(tx: Transaction, invitation: Row, worker: Row) -> bool:
-    """A shared invitation leads anyone back to their account, a personal one only its user."""
+def _returns_to_account(tx: Transaction, invitation: Row, worker: Row) -> bool:
+    """A shared invitation takes anyone to their own account, a personal one only its user."""
     theirs = select(WORKERS.c.id).where(workers.accounts_of(worker.id))
     return not invitations.is_personal(invitation) or bool(
         tx.first(theirs.filter_by(invitation=invitation.token))
@@ -123,7 +123,7 @@ def _create_account(tx: Transaction, visit: Visit, invitation: Row) -> Response:
     if not visit.agrees_to(workers.consent_text(tx)):
         return _join_form(tx, visit, invitation, NOT_AGREED)
     must_wait = not invitations.is_personal(invitation) and bool(
-        visit.cookie or workers.called(tx, visit.field("name"))
+        visit.cookie or workers.with_name(tx, visit.field("name"))
     )
     invitations.use(tx, invitation)
     worker_id = workers.enrol(tx, invitation=invitation.token)
