@@ -5,15 +5,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.collect.collector import Poll
 from mturk_pipeline.collect.marketplace_backend import Link, MarketplaceBackend
 from mturk_pipeline.collect.poll_context import log_for
-from mturk_pipeline.collect.progress import Outcome
-from mturk_pipeline.embedded.recruiting import CampaignRecruiter
 from mturk_pipeline.files.images import fingerprint, is_url
 from mturk_pipeline.market import directory, invitations, ledger, merging, workers
 from mturk_pipeline.market.marketplace import read_only
-from mturk_pipeline.market.prolific.transport import web_address
 from mturk_pipeline.market.server import MarketServer
 from mturk_pipeline.market.transaction import Transaction
 from mturk_pipeline.money import to_cents
@@ -76,26 +72,6 @@ class EmbeddedBackend(MarketplaceBackend):
                     f"Personal link {each.number}" if each.personal else "The shared link",
                 )
         return links or [Link(campaign.name, site)]
-
-
-class ProlificBackend(EmbeddedBackend):
-    """Its workers come from Prolific."""
-
-    def __init__(
-        self, server: MarketServer, campaign: Campaign, recruiter: CampaignRecruiter
-    ) -> None:
-        super().__init__(server, campaign)
-        self._recruiter = recruiter
-
-    def use_settings(self, campaign: Campaign) -> None:
-        super().use_settings(campaign)
-        self._recruiter.use_settings(campaign)
-
-    def after_poll(self, poll: Poll) -> Outcome:
-        return self._recruiter.after_poll(poll)
-
-    def join_links(self, campaign: Campaign) -> list[Link]:
-        return [Link(campaign.name, web_address())]
 
 
 def worker_names(campaign: Campaign) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""A campaign's recruiter in the daemon: each stops when the other does."""
+"""The embedded marketplace with workers from Prolific. Study and campaign stop together."""
 
 import math
 from collections.abc import Iterator
@@ -9,28 +9,38 @@ from sqlalchemy.exc import DBAPIError
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect.budget import most_marks
 from mturk_pipeline.collect.collector import Poll
+from mturk_pipeline.collect.marketplace_backend import Link
 from mturk_pipeline.collect.poll_context import log_for
 from mturk_pipeline.collect.progress import Outcome
+from mturk_pipeline.embedded.backend import EmbeddedBackend
 from mturk_pipeline.embedded.prolific_offers import account_for
 from mturk_pipeline.market import ledger
-from mturk_pipeline.market.marketplace import Marketplace
 from mturk_pipeline.market.prolific import costs, studies
 from mturk_pipeline.market.prolific.client import connect
 from mturk_pipeline.market.prolific.offer import PromisedBonuses
 from mturk_pipeline.market.prolific.recruiter import Recruiter
 from mturk_pipeline.market.prolific.studies import StopReason
+from mturk_pipeline.market.prolific.transport import web_address
+from mturk_pipeline.market.server import MarketServer
 from mturk_pipeline.money import to_cents
 from mturk_pipeline.store import models, payments
 from mturk_pipeline.store.sessions import Store
 
 
-class CampaignRecruiter:
-    def __init__(self, recruiter: Recruiter, campaign: Campaign, store: Store) -> None:
+class ProlificBackend(EmbeddedBackend):
+    def __init__(
+        self, server: MarketServer, campaign: Campaign, store: Store, recruiter: Recruiter
+    ) -> None:
+        super().__init__(server, campaign)
         self._recruiter, self._campaign, self._store = recruiter, campaign, store
-        self._market, self._log = recruiter.market, log_for(campaign)
+        self._market, self._log = server.market, log_for(campaign)
         self._is_first_poll = True
 
+    def join_links(self, campaign: Campaign) -> list[Link]:
+        return [Link(campaign.name, web_address())]
+
     def use_settings(self, campaign: Campaign) -> None:
+        super().use_settings(campaign)
         self._campaign = campaign
         self._market.write(studies.charge_fees, campaign.name)
 
@@ -83,13 +93,14 @@ def _most_bonus_cents(campaign: Campaign) -> int:
 
 
 @contextmanager
-def recruiter_for(
-    market: Marketplace, campaign: Campaign, store: Store
-) -> Iterator[CampaignRecruiter]:
+def prolific_backend(
+    server: MarketServer, campaign: Campaign, store: Store
+) -> Iterator[ProlificBackend]:
+    """The study is paused on leaving, so that nobody takes a place while the site is down."""
     with connect() as prolific:
-        recruiter = Recruiter(market, prolific, campaign.name)
+        recruiter = Recruiter(server.market, prolific, campaign.name)
         try:
-            yield CampaignRecruiter(recruiter, campaign, store)
+            yield ProlificBackend(server, campaign, store, recruiter)
         finally:
             with suppress(DBAPIError):  # it may be what ended the run
                 recruiter.pause()

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect.poll_context import log_for
 from mturk_pipeline.database import database_key
-from mturk_pipeline.embedded.backend import EmbeddedBackend, ProlificBackend
-from mturk_pipeline.embedded.recruiting import recruiter_for
+from mturk_pipeline.embedded.backend import EmbeddedBackend
+from mturk_pipeline.embedded.recruiting import prolific_backend
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.market.server import MarketServer
 from mturk_pipeline.serving import LOOPBACK, split_address
@@ -36,8 +36,8 @@ class EmbeddedMarkets:
             with store.writing() as session:
                 session.campaign.port = urlsplit(server.url).port
             if campaign.prolific:
-                with recruiter_for(server.market, campaign, store) as recruiter:
-                    yield ProlificBackend(server, campaign, recruiter)
+                with prolific_backend(server, campaign, store) as backend:
+                    yield backend
             else:
                 yield EmbeddedBackend(server, campaign)
         finally:
