@@ -50,21 +50,21 @@ class ModelAsker:
         with store.reading() as session:
             if session.campaign.wants_no_hits:
                 return False
-            stored = {(row.name, row.origin) for row in models.in_use(session).values()}
+            in_use = {key for key, row in models.stored(session).items() if row.in_use}
         self._callers = {key: each for key, each in self._callers.items() if key in campaign.models}
         is_busy = False
         # Another command may have taken in an edit that the daemon has yet to see.
-        for model in (each for each in campaign.models if (each.name, each.origin) in stored):
+        for model in (each for each in campaign.models if (each.name, each.origin) in in_use):
             if model.train:
                 learner.train_if_due(store, campaign, model)
             elif model.endpoint:
                 is_busy |= self._callers.setdefault(model, _Caller(model)).work(store, campaign)
         if not is_busy:
-            _follow_answers(context)
+            _update_states(context)
         return is_busy
 
 
-def _follow_answers(context: PollContext) -> None:
+def _update_states(context: PollContext) -> None:
     with context.store.writing() as session:
         if changed := [row for row in models.in_use(session).values() if row.has_news]:
             derived_state.rebuild(session, context.policies)
@@ -103,7 +103,7 @@ class _Caller:
             if self._queued_for != session.campaign.digests:
                 self._fill_queue(session, campaign)
         before = self._problem
-        if self._queue and (self._is_well or time.monotonic() >= self._resume_at):
+        if self._queue and (self._is_working or time.monotonic() >= self._resume_at):
             # If this is cut short, the calls that were under way are in no queue.
             queued_for, self._queued_for = self._queued_for, None
             self._call(store, campaign, time.monotonic() + SECONDS_PER_POLL)
@@ -112,15 +112,18 @@ class _Caller:
             log_for(campaign).warning(
                 "The model %r has a problem. %s", self._model.name, self._problem
             )
-        return bool(self._queue) and self._is_well
+        return bool(self._queue) and self._is_working
 
     @property
-    def _is_well(self) -> bool:
+    def _is_working(self) -> bool:
         return self._failures < FAILURES_TO_GO_ON
+
+    def _row(self, session: CampaignSession) -> ModelRow:
+        return models.stored(session)[self._model.name, self._model.origin]
 
     def _fill_queue(self, session: CampaignSession, campaign: Campaign) -> None:
         """The controls first, and then the items in the order of posting."""
-        row, model = ItemQuestionRow, models.in_use(session)[self._model.name]
+        row, model = ItemQuestionRow, self._row(session)
         asked = [each.name for each in campaign.questions if self._model.can_answer(each)]
         query = (
             select(row.id, ItemRow.images)
@@ -139,8 +142,8 @@ class _Caller:
             http = self._endpoint.connect()
         except PipelineError as error:
             with store.writing() as session:
-                self._stand_down(str(error), MAX_PAUSE_SECONDS)
-                models.in_use(session)[self._model.name].problem = self._problem
+                self._give_up_for(MAX_PAUSE_SECONDS, str(error))
+                self._row(session).problem = self._problem
             return
         running: dict[Future[Reply | Failure], _Call] = {}
         may_start = True
@@ -151,7 +154,9 @@ class _Caller:
                 else:
                     time.sleep(max(min(self._resume_at, deadline) - time.monotonic(), 0))
                 with store.writing() as session:
-                    row = models.in_use(session)[self._model.name]
+                    row = self._row(session)
+                    if session.campaign.wants_no_hits or not row.in_use:
+                        deadline = 0  # only the calls under way are finished
                     for done in [each for each in running if each.done()]:
                         self._record(session, row, running.pop(done), done.result())
                     calls = []
@@ -159,10 +164,9 @@ class _Caller:
                         calls = self._commit_to_calls(session, campaign, row, len(running))
                     row.problem = self._problem
                 for call in calls:
-                    running[pool.submit(self._endpoint.ask, http, call.question, call.request)] = (
-                        call
-                    )
-                may_start = bool(self._queue) and self._is_well and time.monotonic() < deadline
+                    reply = pool.submit(self._endpoint.ask, http, call.question, call.request)
+                    running[reply] = call
+                may_start = bool(self._queue) and self._is_working and time.monotonic() < deadline
 
     def _commit_to_calls(
         self, session: CampaignSession, campaign: Campaign, model: ModelRow, running: int
@@ -170,16 +174,15 @@ class _Caller:
         calls: list[_Call] = []
         left = _micros_left(session, campaign)
         # After a failure, one call is enough to learn whether the server is back.
-        while self._queue and running + len(calls) < (
-            1 if self._failures else self._model.parallel
-        ):
+        at_once = 1 if self._failures else self._model.parallel
+        while self._queue and running + len(calls) < at_once:
             row = session.get(ItemQuestionRow, self._queue[0])
             if row and not (row.item.hold or row.item.retired):
                 question, item = campaign.question_named(row.question), row.item.record()
                 request = request_for(self._model, campaign.task, question, item)
                 if (cost := max_cost_micros(self._model, request)) > max(left, 0):
                     if not (running or calls):
-                        self._stand_down(OUT_OF_MONEY, 0)
+                        self._give_up_for(0, OUT_OF_MONEY)
                     break
                 digest = prompts.digest(campaign.task, question, item)
                 calls.append(_Call(row.id, question, request, digest, cost))
@@ -213,10 +216,10 @@ class _Caller:
         self._resume_at = max(self._resume_at, now + max(failure.wait_seconds or 0, backoff))
         if self._resume_at - now > MAX_PAUSE_SECONDS + 1:  # too long for people to wait
             self._failures = max(self._failures, FAILURES_TO_GO_ON)
-        if not (self._is_well and self._queue):
+        if not (self._is_working and self._queue):
             self._problem = failure.reason
 
-    def _stand_down(self, problem: str, seconds: float) -> None:
+    def _give_up_for(self, seconds: float, problem: str) -> None:
         self._failures, self._problem = FAILURES_TO_GO_ON, problem
         self._resume_at = time.monotonic() + seconds
 

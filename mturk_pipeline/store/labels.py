@@ -124,7 +124,7 @@ def refresh(store: Store, campaign: Campaign, *, only_if_due: bool = False) -> N
 
 def _ids_to_label(session: CampaignSession, question: Question) -> list[int]:
     """The rows with a vote or a model's answer, and those whose model has been removed."""
-    if not models.all_models(session):
+    if not models.stored(session):
         return items.answered_ids(session, question.name)
     row = ItemQuestionRow
     has_answer = models.answered_rows().filter_by(row_id=row.id).exists()

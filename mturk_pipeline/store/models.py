@@ -26,13 +26,15 @@ class NewAnswer(NamedTuple):
     asked: str = ""
 
 
-def all_models(session: CampaignSession) -> Sequence[ModelRow]:
+def stored(session: CampaignSession) -> dict[tuple[str, str], ModelRow]:
+    """By name and origin, with those that have been removed from the campaign."""
     query = select(ModelRow).where(ModelRow.campaign_id == session.campaign.id)
-    return session.scalars(query.order_by(ModelRow.name, ModelRow.id)).all()
+    rows = session.scalars(query.order_by(ModelRow.name, ModelRow.id))
+    return {(row.name, row.origin): row for row in rows}
 
 
 def in_use(session: CampaignSession) -> dict[str, ModelRow]:
-    return {row.name: row for row in all_models(session) if row.in_use}
+    return {row.name: row for row in stored(session).values() if row.in_use}
 
 
 def spent_micros(session: CampaignSession) -> int:

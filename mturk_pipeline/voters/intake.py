@@ -25,7 +25,7 @@ MAX_LEARNER_ITEMS = 200_000
 
 def take_in_models(session: CampaignSession, campaign: Campaign, inputs: Inputs) -> None:
     """After the items. A removed model keeps its answers and its cost, in case it returns."""
-    stored = {(row.name, row.origin): row for row in models.all_models(session)}
+    stored = models.stored(session)
     for row in stored.values():
         row.in_use = False
     notes: list[str] = []

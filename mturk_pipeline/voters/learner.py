@@ -16,7 +16,9 @@ def train_if_due(store: Store, campaign: Campaign, model: ModelSettings) -> None
     """Replace the learner's answers. What keeps it from training is shown by `status`."""
     with store.reading() as session:
         cast = sum(worker.votes for worker in workers.all_workers(session))
-        if cast < max(FIRST_VOTES, models.in_use(session)[model.name].trained_on * (1 + GROWTH)):
+        if cast < max(
+            FIRST_VOTES, models.stored(session)[model.name, model.origin].trained_on * (1 + GROWTH)
+        ):
             return
     try:
         questions, problem = filter(model.can_answer, campaign.questions), None
@@ -24,7 +26,7 @@ def train_if_due(store: Store, campaign: Campaign, model: ModelSettings) -> None
     except PipelineError as error:
         answers, problem = [], str(error)
     with store.writing() as session:
-        row = models.in_use(session)[model.name]
+        row = models.stored(session)[model.name, model.origin]
         row.trained_on, row.problem, row.has_news = cast, problem, True
         models.clear(session, row)
         for batch in batches(answers):

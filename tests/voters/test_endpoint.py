@@ -159,6 +159,34 @@ def test_a_call_lost_in_a_crash_stays_counted_and_is_made_again(make_world, serv
     assert float(world.status().spent - after_crash) == 0.02
 
 
+def test_a_pause_stops_the_calls_at_once_and_they_go_on_after_it(make_world, server):
+    world = make_world(items=4, controls=2, models=[server.model | {"parallel": 1}])
+
+    def pause_at_the_second(name, _):
+        if len(server.calls) == 2:
+            api.pause(world.file)
+        return completion(truth(name))
+
+    server.reply = pause_at_the_second
+    world.poll(2)
+    assert (len(server.calls), len(stored(world))) == (2, 2)
+    api.resume(world.file)
+    world.poll()
+    assert (len(server.calls), len(stored(world))) == (6, 6)
+
+
+def test_a_model_that_is_replaced_during_a_call_keeps_that_answer_to_itself(make_world, server):
+    world = make_world(items=2, controls=2, models=[server.model | {"parallel": 1}])
+
+    def replace_the_model(name, _):
+        world.edit(models=[server.model | {"model": "large"}])
+        return completion(truth(name))
+
+    server.reply = replace_the_model
+    world.poll()
+    assert (len(server.calls), stored(world)) == (1, {})
+
+
 def test_models_spend_half_of_the_budget_at_most(make_world, server):
     world = make_world(items=40, controls=2, budget=0.5, models=[server.model])
     world.poll(2)
