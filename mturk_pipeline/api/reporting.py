@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mturk_pipeline.api.opening import CampaignSource, reading
+from mturk_pipeline.api.opening import CampaignSource, Reading, reading
 from mturk_pipeline.api.progress import whole_status
 from mturk_pipeline.files.tables import TableSource
 from mturk_pipeline.files.writing import check_page, write_text
 from mturk_pipeline.money import to_cents
+from mturk_pipeline.questions.base import Question
 from mturk_pipeline.report.baseline import read_baseline
 from mturk_pipeline.report.build import Report, build_report
-from mturk_pipeline.report.study import Study, Whole
+from mturk_pipeline.report.question_data import QuestionData, Totals
 from mturk_pipeline.results.accuracy import read_accuracy
 from mturk_pipeline.results.entries import Entries
 from mturk_pipeline.results.estimates import read_estimates
@@ -33,26 +34,30 @@ def report(
         status, questions = whole_status(opened), campaign.questions
         all_results = [read_results(session, campaign, each, ANALYSED_ITEMS) for each in questions]
         all_results = _with_spending(all_results, to_cents(status.spent))
-        predictions = {} if baseline is None else read_baseline(baseline, all_results)
-        wholes = [
-            Whole(
-                Entries(session, campaign, [each]).counts(),
-                votes.count_on_items(session, each.name),
-                read_accuracy(session, campaign, each),
-                read_estimates(session, campaign, each)
-                if each.classes and items.last_audited(session, each.name)
-                else None,
+        # A baseline answers one question: the first that has classes.
+        scored = next((each for each in all_results if each.question.classes), all_results[0])
+        predictions = {} if baseline is None else read_baseline(baseline, scored)
+        all_data = [
+            QuestionData(
+                each, _totals(opened, each.question), predictions if each is scored else {}
             )
-            for each in questions
+            for each in all_results
         ]
-    studies = [
-        Study(results, predictions, whole)
-        for results, whole in zip(all_results, wholes, strict=True)
-    ]
-    built = build_report(studies, status)
+    built = build_report(all_data, status)
     if out is not None:
         write_text(built.html, Path(out))
     return built
+
+
+def _totals(opened: Reading, question: Question) -> Totals:
+    session, campaign = opened.session, opened.campaign
+    is_audited = question.classes and items.last_audited(session, question.name)
+    return Totals(
+        Entries(session, campaign, [question]).counts(),
+        votes.count_on_items(session, question.name),
+        read_accuracy(session, campaign, question),
+        read_estimates(session, campaign, question) if is_audited else None,
+    )
 
 
 def _with_spending(all_results: Sequence[Results], spent_cents: int) -> list[Results]:

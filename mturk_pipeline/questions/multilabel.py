@@ -32,6 +32,10 @@ class Multilabel(PartialCredit):
         for label in (each for each in self.labels if list_cell(each) != [each] and each):
             yield "labels", f"has {quote(label)}, which would be read as a list. Reword it."
 
+    @property
+    def model_labels(self) -> tuple[str, ...]:
+        return self.labels
+
     @classmethod
     def for_votes(cls, cells: Counter[str]) -> tuple[Self, list[str]]:
         counts: Counter[str] = Counter()

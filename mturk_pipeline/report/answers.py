@@ -1,16 +1,17 @@
 """The plain answers that the report opens with, drawn from its sections' figures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import COINS, in_currency, to_cents
+from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import Confidence
 from mturk_pipeline.report.blocks import decimal, interval, percent
 from mturk_pipeline.report.findings import Chapter, Finding
+from mturk_pipeline.report.question_data import QuestionData
 from mturk_pipeline.report.sections import agreement, correlation, learning_curve, thresholds
 from mturk_pipeline.report.sections.confidence import Confidences
 from mturk_pipeline.report.sections.crowd_size import CrowdSize
@@ -25,8 +26,6 @@ FEWEST_VOTES = 20
 # Votes that beat guessing by less than this are noise.
 LEAST_EDGE = 0.05
 
-Findings = Mapping[str, Finding]
-
 
 @dataclass(frozen=True, slots=True)
 class Answer:
@@ -36,42 +35,38 @@ class Answer:
 
 
 def opening_answers(
-    chapters: Sequence[Chapter], status: Status, *, has_text: bool, is_comparison: bool
+    all_data: Sequence[QuestionData], chapters: Sequence[Chapter], status: Status
 ) -> list[Answer]:
-    """`chapters` are the tasks'. Without text there is no classifier to ask anything of."""
-    answers, noun = [], "task" if is_comparison else "question"
-    for chapter in chapters:
-        source = f" from the {chapter.key} {noun}" if len(chapters) > 1 else ""
-        headline, detail = _quality(chapter)
-        if chapter is not chapters[0] and is_comparison:
+    """There is a chapter for each question."""
+    is_comparison = all_data[0].results.campaign.task.is_comparison
+    qualities, advice = [], []
+    for data, chapter in zip(all_data, chapters, strict=True):
+        headline, detail = _quality(chapter, data.question)
+        if is_comparison and chapter is not chapters[0]:
             detail += " Each question type is marked in its own way, so compare them below."
-        answers.append(Answer(f"How good are the labels{source}?", headline, detail))
-    for findings in (each.findings for each in chapters if "thresholds" in each.findings):
-        can_train = has_text and "learning_curve" in findings
-        threshold = _threshold(findings, can_train)
-        answers.append(Answer("Which confidence threshold should I use?", *threshold))
-        if can_train:
-            more = _more_labels(findings["learning_curve"])
-            answers.append(Answer("Would more labels help?", *more))
-    crowds = (_figures(each.findings, "crowd_size") for each in chapters)
+        which = f" from the {chapter.key} {'task' if is_comparison else 'question'}"
+        which *= len(chapters) > 1
+        qualities.append(Answer(f"How good are the labels{which}?", headline, detail))
+        which = f" for {chapter.key}" * (len(chapters) > 1 and not is_comparison)
+        if data.question.classes:
+            threshold = _threshold(chapter, can_train=data.can_train)
+            advice.append(Answer(f"Which confidence threshold should I use{which}?", *threshold))
+        if data.can_train:
+            more = _more_labels(chapter.findings["learning_curve"])
+            advice.append(Answer(f"Would more labels help{which}?", *more))
+    crowds = (chapter.figures("crowd_size") for chapter in chapters)
     crowd = next((each for each in crowds if each and each.votes_per_item), None)
-    if crowd and not (has_text and any("thresholds" in each.findings for each in chapters)):
-        answers.append(Answer("Would more votes help?", *_more_votes(crowd)))
-    return [*answers, Answer("What did it cost?", *_cost(chapters, status))]
+    if crowd and not any(data.can_train for data in all_data):
+        advice.append(Answer("Would more votes help?", *_more_votes(crowd)))
+    return [*qualities, *advice, Answer("What did it cost?", *_cost(chapters, status))]
 
 
-def _figures(findings: Findings, key: str) -> Any:
-    return findings[key].figures if key in findings else None
-
-
-def _quality(chapter: Chapter) -> tuple[str, str]:
-    findings = chapter.findings
-    labels: Labels = findings["labels"].figures
+def _quality(chapter: Chapter, question: Question) -> tuple[str, str]:
+    labels: Labels = chapter.figures("labels")
     if not labels.labelled:
-        return "No labels yet", findings["workers"].needs or "No item is settled yet."
-    audit, estimate = labels.accuracy.audit, labels.accuracy.settled
-    if chapter.question and not chapter.question.classes:
-        estimate = labels.accuracy.overall
+        return "No labels yet", chapter.findings["workers"].needs or "No item is settled yet."
+    audit = labels.accuracy.audit
+    estimate = labels.accuracy.settled if question.classes else labels.accuracy.overall
     headlines, details = [], []
     if audit:
         headlines.append(f"{percent(audit.value)} right")
@@ -88,47 +83,47 @@ def _quality(chapter: Chapter) -> tuple[str, str]:
             f"{count_of(estimate.labels, 'label')} are right (90% interval "
             f"{interval(estimate.low, estimate.high)})."
         )
-    workers, question = _figures(findings, "workers"), chapter.question
-    means = question.right_means if question else ""
+    workers, means = chapter.figures("workers"), question.right_means
     if not details and workers and workers.vote_accuracy is not None:
         headlines.append(f"{percent(workers.vote_accuracy)} of single votes right")
         details.append(
             f"That is on controls{means and ', where '}{means}. A label pools several votes."
         )
-    if agreed := _figures(findings, "agreement"):
+    if agreed := chapter.figures("agreement"):
         strength = agreement.strength(agreed.alpha)
         headlines.append(f"{strength.capitalize()} agreement")
         details.append(agreed.in_words)
-    if not details and (correlated := _figures(findings, "correlation")):
+    if not details and (correlated := chapter.figures("correlation")):
         headlines.append(f"Workers correlate at {decimal(correlated.mean, 2)}")
         details.append("That is their mean Spearman correlation, where 1 is perfect agreement.")
     if not details:
         workers_needed = count_of(correlation.LEAST_WORKERS, "worker")
         details.append(f"Needs votes on controls, or {workers_needed} who judge the same items.")
-    if question and question.classes and not audit:
+    if question.classes and not audit:
         details += labels.accuracy.notes[:1]
     return next(iter(headlines), UNKNOWN), " ".join(details)
 
 
-def _threshold(findings: Findings, has_text: bool) -> tuple[str, str]:
-    if tried := findings["thresholds"].figures:
+def _threshold(chapter: Chapter, *, can_train: bool) -> tuple[str, str]:
+    """By the classifier if it could be tried, and else by the votes alone."""
+    if tried := chapter.figures("thresholds"):
         return _threshold_headline(tried.recommended), thresholds.advice(tried)
-    confidences: Confidences | None = findings["confidence"].figures
-    if confidences:
-        # With no classifier to try them on, go by the votes alone.
-        unsure = confidences.levels[-1]
-        if unsure.in_class_accuracy is not None and unsure.control_votes >= FEWEST_VOTES:
-            useless = unsure.in_class_accuracy < confidences.chance + LEAST_EDGE
-            return _threshold_headline(Confidence.SOMEWHAT if useless else Confidence.NOT), (
-                f"Votes marked not confident are right on {percent(unsure.in_class_accuracy)} of "
-                f"controls, where guessing gets {percent(confidences.chance)}."
-            )
-        if not has_text:
-            return _threshold_headline(Confidence.NOT), (
-                f"Fewer than {FEWEST_VOTES} votes on controls are marked not confident, so "
-                "nothing shows that such votes do harm."
-            )
-    return UNKNOWN, findings["thresholds"].needs or ""
+    confidences: Confidences | None = chapter.figures("confidence")
+    if not confidences:
+        return UNKNOWN, chapter.findings["confidence"].needs
+    unsure = confidences.levels[-1]
+    if unsure.in_class_accuracy is not None and unsure.control_votes >= FEWEST_VOTES:
+        useless = unsure.in_class_accuracy < confidences.chance + LEAST_EDGE
+        return _threshold_headline(Confidence.SOMEWHAT if useless else Confidence.NOT), (
+            f"Votes marked not confident are right on {percent(unsure.in_class_accuracy)} of "
+            f"controls, where guessing gets {percent(confidences.chance)}."
+        )
+    if can_train:
+        return UNKNOWN, chapter.findings["thresholds"].needs
+    return _threshold_headline(Confidence.NOT), (
+        f"Fewer than {FEWEST_VOTES} votes on controls are marked not confident, so "
+        "nothing shows that such votes do harm."
+    )
 
 
 def _threshold_headline(level: Confidence) -> str:
@@ -137,7 +132,7 @@ def _threshold_headline(level: Confidence) -> str:
 
 def _more_labels(finding: Finding) -> tuple[str, str]:
     if not finding.figures:
-        return UNKNOWN, finding.needs or ""
+        return UNKNOWN, finding.needs
     gain = finding.figures.gain_per_doubling
     return _gain_headline(gain), learning_curve.trend_in_words(finding.figures)
 
@@ -159,11 +154,11 @@ def _gain_headline(gain: float) -> str:
 
 def _cost(chapters: Sequence[Chapter], status: Status) -> tuple[str, str]:
     if not status.assignments and not status.spent:
-        return "Nothing recorded", chapters[0].findings["cost"].needs or ""
+        return "Nothing recorded", chapters[0].findings["cost"].needs
     spent, budget, currency = to_cents(status.spent), to_cents(status.budget), status.currency
     assignments = count_of(status.assignments, "assignment")
     detail = f"That bought {assignments}, from a budget of {in_currency(budget, currency)}."
-    if labels := sum(chapter.findings["labels"].figures.labelled for chapter in chapters):
+    if labels := sum(chapter.figures("labels").labelled for chapter in chapters):
         detail += f" A label cost {spent / labels:,.1f} {COINS[currency]}."
     if status.prolific:
         detail += " Prolific's fees are in it."

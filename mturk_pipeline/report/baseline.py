@@ -1,7 +1,5 @@
 """Reads an outside model's labels, for the report to score beside the classifier's."""
 
-from collections.abc import Sequence
-
 from mturk_pipeline.campaign.items import USUAL_HEADERS
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cells import match_label
@@ -14,11 +12,10 @@ from mturk_pipeline.results.snapshot import Results
 LABEL_HEADERS = ("prediction", "predicted", "label")
 
 
-def read_baseline(source: TableSource, all_results: Sequence[Results]) -> dict[str, str]:
+def read_baseline(source: TableSource, results: Results) -> dict[str, str]:
     """The label given to each control. Rows for anything else are passed over."""
-    results = next((each for each in all_results if each.question.classes), None)
-    if results is None:
-        raise PipelineError("A baseline needs a task that classifies. Leave it out.")
+    if not results.question.classes:
+        raise PipelineError("A baseline needs a question with classes. Leave it out.")
     columns = results.campaign.columns
     # Where the controls' file has no ids, the outside model saw only their texts.
     id_headers = (columns.id, *USUAL_HEADERS["id"], columns.text, *USUAL_HEADERS["text"])

@@ -5,16 +5,20 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mturk_pipeline.messages import count_of
 from mturk_pipeline.report.answers import Answer, opening_answers
-from mturk_pipeline.report.findings import Chapter, comparison_chapter, task_chapter
-from mturk_pipeline.report.page import render_page
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.blocks import Plot, Table
+from mturk_pipeline.report.findings import Chapter, comparison_chapter, question_chapter
+from mturk_pipeline.report.plots import image_address
+from mturk_pipeline.report.question_data import QuestionData
 from mturk_pipeline.results.status import Status
 from mturk_pipeline.tabular import in_iframe
+from mturk_pipeline.templates import templates_in
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,16 +32,15 @@ class Report:
         return in_iframe(self.html)
 
 
-def build_report(studies: Sequence[Study], status: Status) -> Report:
+def build_report(all_data: Sequence[QuestionData], status: Status) -> Report:
     """The counts and the money are those of `status`, so that the two never differ."""
-    campaign = studies[0].results.campaign
-    tasks = [task_chapter(study) for study in studies]
-    comparisons = [comparison_chapter(studies)] if campaign.task.is_comparison else []
-    has_text = any(item.text for item in studies[0].results.items)
-    answers = opening_answers(tasks, status, has_text=has_text, is_comparison=bool(comparisons))
-    by_task = {chapter.key: _figures(chapter) for chapter in tasks}
+    campaign = all_data[0].results.campaign
+    chapters = [question_chapter(data) for data in all_data]
+    comparisons = [comparison_chapter(all_data)] if campaign.task.is_comparison else []
+    answers = opening_answers(all_data, chapters, status)
+    by_question = {chapter.key: _figures(chapter) for chapter in chapters}
     agreement: Mapping[str, Any] = next(
-        (each["agreement"] for each in by_task.values() if "agreement" in each), {}
+        (each["agreement"] for each in by_question.values() if "agreement" in each), {}
     )
     figures = {
         "campaign": campaign.name,
@@ -47,14 +50,26 @@ def build_report(studies: Sequence[Study], status: Status) -> Report:
         "votes": status.votes,
         "control_votes": status.control_votes,
         "workers": status.workers,
-        "analysed_items": len(studies[0].items) if studies[0].results.is_sample else None,
+        "analysed_items": len(all_data[0].items) if all_data[0].results.is_sample else None,
         **{key: agreement.get(key) for key in ("alpha", "kappa", "kappa_interval")},
         "answers": _plain(answers),
-        "tasks": by_task,
+        "tasks": by_question,
         **{chapter.key: _figures(chapter) for chapter in comparisons},
     }
-    html = render_page(figures, campaign.task.title, [*comparisons, *tasks])
+    html = _page(figures, campaign.task.title, [*comparisons, *chapters])
     return Report(answers=answers, figures=figures, html=html)
+
+
+def _page(figures: Mapping[str, Any], question: str, chapters: Sequence[Chapter]) -> str:
+    folder = Path(__file__).with_name("templates")
+    environment = templates_in(folder, count_of=count_of, image_address=image_address)
+    environment.tests |= {
+        "plot": lambda block: isinstance(block, Plot),
+        "table": lambda block: isinstance(block, Table),
+    }
+    return environment.get_template("page.html").render(
+        report=figures, question=question, chapters=chapters
+    )
 
 
 def _figures(chapter: Chapter) -> dict[str, Any]:

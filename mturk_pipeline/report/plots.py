@@ -3,14 +3,17 @@
 import base64
 import io
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib import rcsetup, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mturk_pipeline.characters import fit_for_xml
+from mturk_pipeline.consensus.roc import Roc
 from mturk_pipeline.report.blocks import Plot
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -24,6 +27,11 @@ SIZE_INCHES = (4.6, 3.1)
 LABEL_LENGTH = 20
 LEGEND_CHARACTERS = 50
 LEAST_RANGE = 0.1
+# More curves than this make a blot, and a heavy page.
+CURVES_DRAWN = 150
+
+# The corners of a curve, each as its false and its true positive rate.
+Curve = Sequence[Sequence[float]]
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -74,6 +82,29 @@ def legend_above(axes: Axes) -> None:
     if sum(len(label) + 4 for label in labels) <= LEGEND_CHARACTERS:
         columns = len(labels)
     axes.legend(lines, labels, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1))
+
+
+def corners(roc: Roc | None) -> Curve:
+    if roc is None:
+        return ()
+    points = np.column_stack([roc.false_positive_rate, roc.true_positive_rate])
+    return [(x, y) for x, y in points.round(4).tolist()]
+
+
+def draw_curves(
+    axes: Axes, curves: Sequence[Curve], label: str, colour: str, *, bold: bool = False
+) -> None:
+    """One line with gaps in it, so that the legend has one entry."""
+    points = [point for curve in curves[:CURVES_DRAWN] for point in (*curve, (np.nan, np.nan))]
+    if any(curves):
+        x, y = np.transpose(points)
+        width, opacity = (2.2, 1) if bold else (0.9, 0.55)
+        axes.plot(x, y, color=colour, linewidth=width, alpha=opacity, label=label)
+
+
+def frame_curves(axes: Axes) -> None:
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
+    axes.set(xlabel="False positive rate", ylabel="True positive rate")
 
 
 def image_address(plot: Plot) -> str:

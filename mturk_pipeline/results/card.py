@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from statistics import fmean, median
+from statistics import fmean
 
 from mturk_pipeline.campaign.settings import MARKETPLACES, Campaign
 from mturk_pipeline.money import in_currency, to_cents
@@ -110,8 +110,7 @@ def _quality(each: CardQuestion, counts: RowCounts | None) -> Facts:
     if len(on_items) and not math.isnan(alpha := question.alpha(on_items)):
         where = f"a sample of {len(originals):,}" if results.is_sample else "all"
         yield f"{question.agreement_name}, on {where} items", f"{alpha:.3f}"
-    truths = results.truths
-    marks = [mark for vote in results.votes if (mark := question.mark(vote, truths)) is not None]
+    marks = [credit for _, credit in results.marked_votes()]
     right = f"{fmean(marks):.1%} of {len(marks):,}" if marks else "not measured"
     yield "Single votes on controls that were right", right
 
@@ -137,5 +136,5 @@ def _pay(status: Status, results: Results) -> Facts:
     )
     if not results.campaign.task.is_comparison and not results.campaign.prolific:
         yield "Paid to workers, bonuses included", money(sum(each.pay_cents for each in efforts))
-    if hourly := [3600 * effort.pay_cents / effort.seconds for effort in efforts if effort.seconds]:
-        yield "The median worker's hourly pay", money(round(median(hourly)))
+    if (hourly := results.median_hourly_cents) is not None:
+        yield "The median worker's hourly pay", money(hourly)

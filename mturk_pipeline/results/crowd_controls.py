@@ -34,10 +34,9 @@ def agreed_items(results: Results, size: int) -> list[tuple[Item, Value]]:
 
 
 def _proven_workers(results: Results) -> Iterator[str]:
-    truths, credits = results.truths, defaultdict(list)
-    for vote in results.votes:
-        if (credit := results.question.mark(vote, truths)) is not None:
-            credits[vote.worker].append(credit)
+    credits = defaultdict(list)
+    for vote, credit in results.marked_votes():
+        credits[vote.worker].append(credit)
     for worker, marks in credits.items():
         if len(marks) >= PROVING_CONTROLS and fmean(marks) >= PROVING_ACCURACY:
             yield worker

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 from mturk_pipeline.campaign.inputs import TWIN_SUFFIX
 from mturk_pipeline.campaign.settings import Campaign
@@ -62,6 +63,17 @@ class Results:
     def truths(self) -> dict[str, Value]:
         """The right answers that workers are marked by."""
         return self.question.right_answers([c for c in self.controls if c.id not in self.doubtful])
+
+    @property
+    def median_hourly_cents(self) -> int | None:
+        rates = [3600 * e.pay_cents / e.seconds for e in self.efforts.values() if e.seconds > 0]
+        return round(median(rates)) if rates else None
+
+    def marked_votes(self) -> list[tuple[Vote, float]]:
+        """The votes that the controls can judge, each with how right it is."""
+        truths = self.truths
+        marked = ((vote, self.question.mark(vote, truths)) for vote in self.votes)
+        return [(vote, credit) for vote, credit in marked if credit is not None]
 
     def columns(
         self, min_confidence: Confidence = Confidence.NOT, *, with_texts: bool = False

@@ -100,6 +100,26 @@ def test_documents_keep_their_ids_type(tmp_path):
     assert api.export_documents(campaign).rows[0][0] == 7
 
 
+def test_sets_train_a_model_and_a_baseline_answers_only_its_own_question(tmp_path):
+    questions = [
+        {"name": "tone", "type": "classify", "labels": ["bad", "good"]},
+        {"name": "size", "type": "classify", "labels": ["big", "small"]},
+        {"name": "tags", "type": "multilabel", "labels": [1, 2]},
+    ]
+    rows = [
+        {"id": n, "text": f"{tone} {size}", "document": 7, "tone": tone, "size": size, "tags": tags}
+        for n, (tone, size, tags) in enumerate([("bad", "big", [1]), ("good", "small", [2])] * 7)
+    ]
+    task = {"title": "?", "questions": questions}
+    campaign = make(tmp_path, items=rows[2:], controls=rows[:2], task=task)
+    api.import_votes(campaign, [row | {"worker": w} for row in rows[2:] for w in "ab"])
+    assert api.train(campaign, model := tmp_path / "model.json", task="tags").accuracy == 1
+    assert api.predict(model, rows)[1].label == (2,)
+    assert api.export_documents(campaign, task="tags").rows == [(7, "1|2")]
+    tasks = api.report(campaign, baseline=[{"id": 0, "label": "bad"}]).figures["tasks"]
+    assert [tasks[name]["classifier"]["baseline_controls"] for name in ("tone", "size")] == [1, 0]
+
+
 def test_a_second_call_edits_the_campaign_unless_it_is_refused(tmp_path):
     api.import_votes(campaign := make(tmp_path), VOTES)
     assert load_campaign(make(tmp_path, budget=7)).budget == 7

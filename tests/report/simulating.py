@@ -13,8 +13,10 @@ from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.crowd.simulated import simulated_crowd
 from mturk_pipeline.records import State
 from mturk_pipeline.report.build import build_report
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import QuestionData, Totals
 from mturk_pipeline.resources import bundled
+from mturk_pipeline.results.accuracy import estimate_accuracy
+from mturk_pipeline.results.entries import LabelCounts
 from mturk_pipeline.results.snapshot import Effort, Results
 from tests.questions.building import Task, make_campaign
 
@@ -69,6 +71,20 @@ def make_results(items=(), controls=(), votes=(), *, campaign=None, **fields):
     )
 
 
+def totals_of(results):
+    """The figures that the store would give, if these results are all that there is."""
+    ids, entries = {item.id for item in results.items}, results.entries(results.label())
+    counts = LabelCounts.of(entry for _, entry in entries)
+    return Totals(
+        counts, sum(vote.item in ids for vote in results.votes), estimate_accuracy(results)
+    )
+
+
+def data_of(results, baseline=None):
+    """For the sections that need no figures from the store."""
+    return QuestionData(results, None, baseline or {})
+
+
 def report_of(all_results, whole=None):
     """With the figures of `status` that these results would have."""
     first, votes = all_results[0], [vote for results in all_results for vote in results.votes]
@@ -85,4 +101,6 @@ def report_of(all_results, whole=None):
         currency=first.campaign.currency,
         prolific=first.campaign.prolific,
     )
-    return build_report([Study(each, given_whole=whole) for each in all_results], status)
+    return build_report(
+        [QuestionData(each, whole or totals_of(each)) for each in all_results], status
+    )

@@ -12,7 +12,7 @@ def read(tmp_path):
         path = tmp_path / "baseline.csv"
         path.write_text(text, encoding="utf-8")
         controls = make_controls(["normal", "normal"])
-        return read_baseline(path, [make_results((), controls, campaign=make_campaign(type_name))])
+        return read_baseline(path, make_results((), controls, campaign=make_campaign(type_name)))
 
     return read
 
@@ -45,5 +45,5 @@ def test_a_baseline_that_cannot_be_scored_is_refused(read, text, message):
 
 
 def test_a_baseline_needs_classes(read):
-    with pytest.raises(PipelineError, match="needs a task that classifies"):
+    with pytest.raises(PipelineError, match="needs a question with classes"):
         read("id,label\nc0,3\n", "score")

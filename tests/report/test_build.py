@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from mturk_pipeline.records import Item, State, Vote
-from mturk_pipeline.report.study import Study
 from tests.questions.building import make_campaign, make_controls, make_items
 from tests.report.planting import planted_results
-from tests.report.simulating import example_results, make_results, report_of
+from tests.report.simulating import example_results, make_results, report_of, totals_of
 
 # Too few items for a learning curve, which takes most of a report's time.
 SMALL = {"items": 36, "controls": 30}
@@ -45,7 +44,7 @@ def test_an_audit_leads_the_answer_on_quality():
     results = example_results(**SMALL)
     results = replace(results, votes=[replace(vote, value="normal") for vote in results.votes])
     results = replace(results, states=dict.fromkeys(results.states, State.SETTLED))
-    whole = Study(results).whole
+    whole = totals_of(results)
     audit = replace(whole.accuracy.settled, value=0.9)
     whole = replace(whole, accuracy=replace(whole.accuracy, audit=audit))
     assert headlines(report_of([results], whole))[0] == "90.0% right"
@@ -142,6 +141,15 @@ def test_without_text_the_controls_say_whether_more_votes_would_help(right, head
     more = report_of([make_results([Item("image")], controls, votes)]).answers[-2]
     assert (more.question, more.headline) == ("Would more votes help?", headline)
     assert "3.0 votes" in more.detail
+
+
+def test_pairs_with_a_text_get_no_classifier_and_a_threshold_by_their_votes():
+    votes = [Vote("i0", worker, "left", confidence=1) for worker in "ab"]
+    controls, campaign = make_controls(["left", "right"]), make_campaign("pairwise")
+    report = report_of([make_results(make_items(1), controls, votes, campaign=campaign)])
+    assert headlines(report)[1:-1] == ["Keep every vote"]
+    sections = report.figures["tasks"]["pairwise"]
+    assert sections.keys().isdisjoint({"classifier", "experts_and_crowd", "thresholds"})
 
 
 @settings(max_examples=12)

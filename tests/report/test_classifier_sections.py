@@ -8,7 +8,7 @@ from mturk_pipeline.api.training import train_on
 from mturk_pipeline.learn.trials import Trials
 from mturk_pipeline.questions.pairwise import Pairwise
 from mturk_pipeline.records import Confidence, Item, Vote
-from mturk_pipeline.report.section import Lacking
+from mturk_pipeline.report.question_data import NotEnoughData
 from mturk_pipeline.report.sections import (
     classifier,
     difficulty,
@@ -16,8 +16,7 @@ from mturk_pipeline.report.sections import (
     learning_curve,
     thresholds,
 )
-from mturk_pipeline.report.study import Study
-from tests.report.simulating import example_results, make_results
+from tests.report.simulating import data_of, example_results, make_results
 
 LABELS = ("normal", "abnormal")
 
@@ -49,35 +48,35 @@ def training_sets(monkeypatch):
 
 def test_no_classifier_is_tried_on_the_prompts_of_pairs():
     results = replace(example_results(), question=Pairwise())
-    with pytest.raises(Lacking, match="that a classifier can learn"):
-        thresholds.measure(Study(results))
+    with pytest.raises(NotEnoughData, match="that a classifier can learn"):
+        thresholds.measure(data_of(results))
 
 
 def test_the_reports_classifier_is_the_one_that_train_fits():
     results = example_results()
-    assert classifier.measure(Study(results)).quality.classes == train_on(results)[1].classes
-    for each in thresholds.measure(Study(results)).levels:
+    assert classifier.measure(data_of(results)).quality.classes == train_on(results)[1].classes
+    for each in thresholds.measure(data_of(results)).levels:
         _, training = train_on(results, min_confidence=each.level)
         assert (each.whole.size, each.whole.f_score) == (training.items, training.f_score)
 
 
 def test_a_baseline_is_scored_on_the_controls_it_labels():
     baseline = {"c0": "normal", "c1": "abnormal", "c2": "normal", "c3": "normal", "i0": "abnormal"}
-    found = classifier.measure(Study(planted([(True, 1)]), baseline))
+    found = classifier.measure(data_of(planted([(True, 1)]), baseline))
     assert (found.baseline.accuracy, found.baseline_controls) == (0.75, 4)
     assert (found.quality.accuracy, found.commonest_class) == (1, 0.5)
 
 
 @pytest.mark.parametrize(("right", "accuracy", "p_value"), [(True, 1, 1), (False, 0, 0)])
 def test_each_side_learns_from_its_own_labels(right, accuracy, p_value):
-    found = experts_and_crowd.measure(Study(planted([(right, 1)], controls=50)))
+    found = experts_and_crowd.measure(data_of(planted([(right, 1)], controls=50)))
     assert (found.size, found.experts.accuracy) == (40, 1)
     assert (found.crowd.accuracy, found.p_value) == (accuracy, p_value)
 
 
 def test_the_crowd_is_drawn_with_replacement_to_the_size_of_each_stratified_fold(training_sets):
     results = replace(planted([(True, 1)], items=10), decisions={"i0": "normal"})
-    experts_and_crowd.measure(Study(results))
+    experts_and_crowd.measure(data_of(results))
     assert [len(train) for train, _ in training_sets] == [16] * 10
     for (experts, test), (crowd, same_test) in zip(
         training_sets[::2], training_sets[1::2], strict=True
@@ -89,13 +88,13 @@ def test_the_crowd_is_drawn_with_replacement_to_the_size_of_each_stratified_fold
 
 
 def test_five_folds_need_five_controls_of_two_classes():
-    with pytest.raises(Lacking, match="5 controls in each of two classes"):
-        experts_and_crowd.measure(Study(planted([(True, 1)], controls=9)))
+    with pytest.raises(NotEnoughData, match="5 controls in each of two classes"):
+        experts_and_crowd.measure(data_of(planted([(True, 1)], controls=9)))
 
 
 def test_the_curve_climbs_while_there_are_words_to_learn(training_sets):
     results = planted([(True, 1)], items=40, controls=40, words=40)
-    curve = learning_curve.measure(Study(results))
+    curve = learning_curve.measure(data_of(results))
     assert [each.size for each in curve.sizes] == [10, 20, 30, 40]
     assert [len(set(train)) for train, _ in training_sets] == [10] * 50 + [20] * 50 + [30] * 50 + [
         40
@@ -107,7 +106,7 @@ def test_the_curve_climbs_while_there_are_words_to_learn(training_sets):
 
 
 def test_a_threshold_is_recommended_when_it_drops_wrong_votes():
-    found = thresholds.measure(Study(planted([(False, 0.5), (False, 0.5), (True, 0.75)])))
+    found = thresholds.measure(data_of(planted([(False, 0.5), (False, 0.5), (True, 0.75)])))
     assert [(each.level, each.whole.accuracy) for each in found.levels] == [
         ("not", 0),
         ("somewhat", 1),
@@ -118,7 +117,9 @@ def test_a_threshold_is_recommended_when_it_drops_wrong_votes():
 
 
 def test_a_gain_that_chance_could_give_is_not_recommended():
-    found = thresholds.measure(Study(planted([(False, 0.5), (False, 0.5), (True, 1)], controls=4)))
+    found = thresholds.measure(
+        data_of(planted([(False, 0.5), (False, 0.5), (True, 1)], controls=4))
+    )
     assert found.recommended is Confidence.NOT
     assert "no more than chance" in thresholds.advice(found)
 
@@ -126,7 +127,7 @@ def test_a_gain_that_chance_could_give_is_not_recommended():
 def test_at_equal_size_every_threshold_has_as_many_labels_as_the_smallest():
     results = planted([(True, 0.75)])
     votes = [replace(vote, confidence=1) for vote in results.votes[:12]] + results.votes[12:]
-    levels = thresholds.measure(Study(replace(results, votes=votes))).levels
+    levels = thresholds.measure(data_of(replace(results, votes=votes))).levels
     assert [(each.whole.size, each.equal_size.size) for each in levels] == [
         (40, 12),
         (40, 12),
@@ -144,12 +145,12 @@ def test_controls_are_easy_or_hard_by_their_mean_working_time():
     ]
     results = replace(results, votes=[*results.votes, *timed])
     found = difficulty.measure(
-        Study(results, {"c0": "abnormal", "c1": "abnormal", "c2": "abnormal"})
+        data_of(results, {"c0": "abnormal", "c1": "abnormal", "c2": "abnormal"})
     )
     assert astuple(found) == (7, (2, 3, 1, 1, 0.5), (2, 15, 0.5, 1, 0))
-    assert difficulty.measure(Study(replace(results, items=[]))).easy.classifier is None
+    assert difficulty.measure(data_of(replace(results, items=[]))).easy.classifier is None
 
 
 def test_the_classifier_owns_up_to_controls_whose_text_it_was_trained_on():
-    found = classifier.measure(Study(planted([(True, 1)], items=4, controls=6, words=6)))
+    found = classifier.measure(data_of(planted([(True, 1)], items=4, controls=6, words=6)))
     assert "the text of 4 controls" in classifier.show(found)[0].text

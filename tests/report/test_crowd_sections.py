@@ -9,14 +9,17 @@ from statsmodels.stats.inter_rater import fleiss_kappa
 from statsmodels.stats.proportion import proportion_confint
 
 from mturk_pipeline.records import State, Vote
-from mturk_pipeline.report.section import Lacking
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 from mturk_pipeline.report.sections import agreement, confidence, cost, labels, workers
-from mturk_pipeline.report.study import Study
 from mturk_pipeline.results.snapshot import Effort
 from tests.questions.building import make_campaign, make_controls, make_items
-from tests.report.simulating import example_results, make_results
+from tests.report.simulating import example_results, make_results, totals_of
 
 LABELS = ("normal", "abnormal")
+
+
+def whole_data(results):
+    return QuestionData(results, totals_of(results))
 
 
 def control_votes(worker, right, wrong, **fields):
@@ -24,7 +27,7 @@ def control_votes(worker, right, wrong, **fields):
 
 
 def study_of(votes, items=(), **fields):
-    return Study(make_results(items, make_controls(["normal"] * 50), votes, **fields))
+    return whole_data(make_results(items, make_controls(["normal"] * 50), votes, **fields))
 
 
 def test_the_training_set_is_counted_with_the_experts_decisions():
@@ -46,12 +49,12 @@ def test_a_worker_is_below_average_only_when_their_whole_interval_is():
         *control_votes("unlucky", 1, 2),
         Vote("i0", "untested", "normal"),
     ]
-    study = study_of(votes, make_items(1))
-    found = workers.measure(study)
+    data = study_of(votes, make_items(1))
+    found = workers.measure(data)
     assert found.mean_accuracy == pytest.approx((1 + 1 + 0.4 + 1 / 3) / 4)
     assert (found.count, found.fewest_votes, found.mean_votes, found.most_votes) == (5, 1, 24.8, 50)
     [poor] = [each for each in found.each if each.below_average]
-    assert poor.worker == study.pseudonym("poor")
+    assert poor.worker == data.pseudonym("poor")
     assert (poor.low, poor.high) == pytest.approx(proportion_confint(12, 30, method="beta"))
     assert found.each[-1].accuracy is None
 
@@ -67,7 +70,7 @@ def test_agreement_is_on_the_items_alone_and_matches_both_packages():
         fleiss_kappa(np.array([rng.multivariate_hypergeometric(row, 2) for row in counts]))
         for _ in range(30)
     ]
-    found = agreement.measure_crowd(Study(results))
+    found = agreement.measure_crowd(whole_data(results))
     theirs = krippendorff.alpha(value_counts=counts, level_of_measurement="nominal")
     assert found.alpha == pytest.approx(theirs)
     assert found.kappa == pytest.approx(np.mean(kappas), abs=0.01)
@@ -94,13 +97,13 @@ def test_scores_get_the_interval_alpha_and_no_kappa():
     table = [(1, 2), (4, 4), (7, 5)]
     votes = [Vote(f"i{n}", str(w), s) for n, row in enumerate(table) for w, s in enumerate(row)]
     results = make_results(make_items(3), votes=votes, campaign=make_campaign("score"))
-    found = agreement.measure_crowd(Study(results))
+    found = agreement.measure_crowd(whole_data(results))
     assert found.alpha == pytest.approx(krippendorff.alpha(np.transpose(table)))
     assert found.kappa is None
 
 
 def test_votes_that_are_all_the_same_have_no_agreement_to_measure():
-    with pytest.raises(Lacking, match="not all the same"):
+    with pytest.raises(NotEnoughData, match="not all the same"):
         agreement.measure_crowd(study_of([Vote("i0", w, "normal") for w in "ab"], make_items(1)))
 
 
@@ -145,7 +148,7 @@ def test_cost_is_by_label_and_pay_is_the_median_workers():
     }
     votes = [Vote(f"i{n}", "a", "normal") for n in range(4)]
     results = make_results(make_items(5), votes=votes, efforts=efforts, spent_cents=156)
-    figures = astuple(cost.measure(Study(results)))
+    figures = astuple(cost.measure(whole_data(results)))
     assert figures == (156, 130, 13, 0.03, 4, 39, 2000, "USD", False)
-    with pytest.raises(Lacking, match="Imported votes"):
-        cost.measure(Study(replace(results, efforts={}, spent_cents=0)))
+    with pytest.raises(NotEnoughData, match="Imported votes"):
+        cost.measure(whole_data(replace(results, efforts={}, spent_cents=0)))

@@ -73,11 +73,11 @@ def test_sheets_are_blind_and_an_audit_corrects_the_shares(campaign):
 
 
 def test_the_report_compares_the_model_with_people_by_class(campaign):
+    from mturk_pipeline.report.question_data import QuestionData
     from mturk_pipeline.report.sections import models
-    from mturk_pipeline.report.study import Study
     from tests.stored import load_results
 
-    found = models.measure(Study(*load_results(campaign)))
+    found = models.measure(QuestionData(*load_results(campaign), None))
     (model,) = found.models
     assert (model.controls, model.right_on_controls) == (40, 1)
     yes, no = model.classes

@@ -1,6 +1,5 @@
 """Beta distributions of accuracy, and a crowd simulated from them (Hutt et al., figures 3, 4)."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,11 +14,17 @@ from mturk_pipeline.consensus.crowd_size import accuracy_by_crowd_size
 from mturk_pipeline.consensus.roc import consensus_on_controls, roc_curve, worker_curves
 from mturk_pipeline.consensus.votes import Floats
 from mturk_pipeline.report.blocks import Block, Plot, Table, Text, decimal, percent, points
-from mturk_pipeline.report.curves import CURVES_DRAWN, Curve, corners, draw_curves, frame_curves
-from mturk_pipeline.report.plots import COLOURS, legend_above
-from mturk_pipeline.report.section import Lacking, Section, has_sides
-from mturk_pipeline.report.sides import sides_of
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.plots import (
+    COLOURS,
+    CURVES_DRAWN,
+    Curve,
+    corners,
+    draw_curves,
+    frame_curves,
+    legend_above,
+)
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
+from mturk_pipeline.report.signed_data import signed_data
 
 LEAST_WORKERS = 3
 SIMULATED_WORKERS = 150
@@ -55,20 +60,21 @@ class AccuracySpread:
     simulated: Simulation
 
 
-def measure(study: Study) -> AccuracySpread:
-    sides_of(study)  # the simulation is of two sides
-    seen = Counter(vote.worker for vote, _ in study.marked_votes)
-    correct = study.credits
+def measure(data: QuestionData) -> AccuracySpread:
+    signed_data(data)  # the simulation is of two sides
+    seen, correct = data.controls_answered, data.credits
     if sum(count > 1 for count in seen.values()) < LEAST_WORKERS:
-        raise Lacking(f"Needs {LEAST_WORKERS} workers who each answered two controls or more.")
-    records = sorted((study.pseudonym(each), correct[each], seen[each]) for each in seen)
+        raise NotEnoughData(
+            f"Needs {LEAST_WORKERS} workers who each answered two controls or more."
+        )
+    records = sorted((data.pseudonym(each), correct[each], seen[each]) for each in seen)
     crowd = crowd_beta(*np.array([record[1:] for record in records]).T)
     return AccuracySpread(
         crowd=crowd,
         mean=crowd.mean,
         deviation=crowd.deviation,
         workers={worker: worker_beta(round(right), met) for worker, right, met in records},
-        simulated=_simulate(crowd, study.rng("simulated crowd")),
+        simulated=_simulate(crowd, data.rng("simulated crowd")),
     )
 
 
@@ -139,12 +145,3 @@ def _draw_curves(simulated: Simulation, axes: Axes) -> None:
     draw_curves(axes, [simulated.panel_curve], f"Consensus of {PANEL}", "black", bold=True)
     frame_curves(axes)
     legend_above(axes)
-
-
-SECTION = Section(
-    key="accuracy_spread",
-    title="How accuracy varies between workers",
-    suits=has_sides,
-    measure=measure,
-    show=show,
-)

@@ -18,8 +18,7 @@ from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.vote_columns import VoteColumns
 from mturk_pipeline.records import Vote
 from mturk_pipeline.report.blocks import MISSING, Block, Table, Text, decimal
-from mturk_pipeline.report.section import Lacking, Section
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 SAMPLES = 100
 Z_90 = 1.645
@@ -51,20 +50,20 @@ class Agreement:
         )
 
 
-def measure_crowd(study: Study) -> Agreement:
+def measure_crowd(data: QuestionData) -> Agreement:
     needs = "Needs items with two votes or more, and votes that are not all the same."
-    return _agreement(study, study.question, study.item_votes, needs)
+    return _agreement(data, data.question, data.item_votes, needs)
 
 
-def measure_experts(study: Study) -> Agreement:
-    votes = study.results.expert_votes
+def measure_experts(data: QuestionData) -> Agreement:
+    votes = data.results.expert_votes
     needs = (
         "Needs controls labelled by two experts or more. "
         "List a column for each under columns.label in the campaign file."
     )
-    agreement = _agreement(study, study.question.for_truths, votes, needs)
+    agreement = _agreement(data, data.question.for_truths, votes, needs)
     if agreement.kappa is not None:
-        counts = _class_counts(study, votes)
+        counts = _class_counts(data, votes)
         if np.ptp(counts.sum(axis=1)) == 0:
             exact = fleiss_kappa(counts)
             return replace(agreement, kappa=exact, kappa_interval=None, kappa_margin=None)
@@ -75,23 +74,25 @@ def strength(alpha: float) -> str:
     return next((word for word, least in STRENGTHS.items() if alpha > least), "poor")
 
 
-def _agreement(study: Study, question: Question, votes: Sequence[Vote], needs: str) -> Agreement:
+def _agreement(
+    data: QuestionData, question: Question, votes: Sequence[Vote], needs: str
+) -> Agreement:
     counted = question.counted(VoteColumns.of(votes))
     if not len(counted):
-        raise Lacking(needs)
+        raise NotEnoughData(needs)
     if not question.classes:
         agreement = Agreement(int((counted.votes_per_item() >= 2).sum()), question.alpha(counted))
     else:
-        agreement = _class_agreement(_class_counts(study, votes), study.rng("kappa"))
+        agreement = _class_agreement(_class_counts(data, votes), data.rng("kappa"))
     if math.isnan(agreement.alpha):
-        raise Lacking(needs)
+        raise NotEnoughData(needs)
     return replace(
         agreement, measure=question.agreement_name, beyond_chance=question.corrects_for_chance
     )
 
 
-def _class_counts(study: Study, votes: Sequence[Vote]) -> Ints:
-    return tally(study.question.class_votes(study.counted(votes))).astype(int)
+def _class_counts(data: QuestionData, votes: Sequence[Vote]) -> Ints:
+    return tally(data.question.class_votes(data.counted(votes))).astype(int)
 
 
 def _class_agreement(counts: Ints, rng: np.random.Generator) -> Agreement:
@@ -136,19 +137,3 @@ def show(agreement: Agreement) -> list[Block]:
         Table("Agreement beyond chance", header, [row[:columns] for row in rows]),
         Text(method, aside=True),
     ]
-
-
-CROWD = Section(
-    key="agreement",
-    title="Agreement between workers",
-    suits=lambda question: question.has_consensus and not question.compares,
-    measure=measure_crowd,
-    show=show,
-)
-EXPERTS = Section(
-    key="expert_agreement",
-    title="Agreement between experts",
-    suits=lambda question: question.has_consensus,
-    measure=measure_experts,
-    show=show,
-)

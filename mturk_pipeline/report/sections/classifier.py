@@ -8,9 +8,8 @@ import numpy as np
 from mturk_pipeline.learn.metrics import ClassQuality, Quality, class_quality
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.report.blocks import Block, Table, Text, percent
-from mturk_pipeline.report.corpus import control_sample, training_sample
-from mturk_pipeline.report.section import Section, trains_a_classifier
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.classifier_data import control_sample, training_sample
+from mturk_pipeline.report.question_data import QuestionData
 from mturk_pipeline.results.snapshot import notes_on_overlap, training_set
 
 
@@ -27,23 +26,23 @@ class Classifier:
     notes: tuple[str, ...]
 
 
-def measure(study: Study) -> Classifier:
-    controls, training = control_sample(study), training_sample(study)
-    results, labels = study.results, study.question.classes
+def measure(data: QuestionData) -> Classifier:
+    controls, training = control_sample(data), training_sample(data)
+    results, labels = data.results, data.question.classes
     pairs = [
-        (labels.index(truth), labels.index(study.baseline[item]))
-        for item, truth in study.truths.items()
-        if item in study.baseline
+        (labels.index(truth), labels.index(data.baseline[item]))
+        for item, truth in data.truths.items()
+        if item in data.baseline
     ]
     truth, predicted = np.array(pairs, dtype=int).reshape(-1, 2).T
     return Classifier(
         items=len(training),
         controls=len(controls),
-        quality=study.trials.quality(training, controls),
+        quality=data.trials.quality(training, controls),
         commonest_class=max(Counter(controls.classes).values()) / len(controls),
         baseline=class_quality(truth, predicted, labels) if pairs else None,
         baseline_controls=len(pairs),
-        notes=tuple(notes_on_overlap(results.controls, training_set(results, study.labelling))),
+        notes=tuple(notes_on_overlap(results.controls, training_set(results, data.labelling))),
     )
 
 
@@ -76,8 +75,3 @@ def show(classifier: Classifier) -> list[Block]:
 
 def _cells(quality: Quality | ClassQuality) -> tuple[str, str, str]:
     return percent(quality.precision), percent(quality.recall), percent(quality.f_score)
-
-
-SECTION = Section(
-    key="classifier", title="The classifier", suits=trains_a_classifier, measure=measure, show=show
-)

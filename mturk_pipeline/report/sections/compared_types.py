@@ -8,19 +8,18 @@ from statistics import fmean
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.stats import spearmanr
 
 from mturk_pipeline.consensus.correlation import worker_correlations
 from mturk_pipeline.consensus.roc import consensus_on_controls
 from mturk_pipeline.consensus.votes import Floats
+from mturk_pipeline.learn.metrics import correlations
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import COINS, in_currency
 from mturk_pipeline.report.blocks import Block, Plot, Table, Text, decimal, percent
 from mturk_pipeline.report.plots import MARKERS, legend_above
-from mturk_pipeline.report.section import Comparison, Lacking
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 from mturk_pipeline.report.sections.cost import HOUR_SECONDS
-from mturk_pipeline.report.sides import sides_of
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.signed_data import signed_data
 
 LEAST_ITEMS = 3
 POINTS_DRAWN = 200
@@ -61,70 +60,66 @@ class ComparedTypes:
     currency: str
 
 
-def measure(studies: Sequence[Study]) -> ComparedTypes:
-    voted = {study.key: study for study in studies if study.results.votes}
-    scores = {name: _scores(study) for name, study in voted.items()}
-    items = [item for item in studies[0].items if all(item in each for each in scores.values())]
+def measure(all_data: Sequence[QuestionData]) -> ComparedTypes:
+    voted = {data.key: data for data in all_data if data.results.votes}
+    scores = {name: _scores(data) for name, data in voted.items()}
+    items = [item for item in all_data[0].items if all(item in each for each in scores.values())]
     if len(voted) < 2 or len(items) < LEAST_ITEMS:
-        raise Lacking(f"Needs votes on the same {LEAST_ITEMS} items in two question types or more.")
+        raise NotEnoughData(
+            f"Needs votes on the same {LEAST_ITEMS} items in two question types or more."
+        )
     items.sort(key=lambda item: (fmean(each[item] for each in scores.values()), item))
     columns = {name: np.array([each[item] for item in items]) for name, each in scores.items()}
-    campaign = studies[0].results.campaign
+    campaign = all_data[0].results.campaign
     return ComparedTypes(
         items=tuple(items),
         each={name: _outcome(voted[name], scores[name], columns[name]) for name in voted},
         correlations={
-            f"{one} and {other}": _correlation(columns[one], columns[other])
+            f"{one} and {other}": correlations(columns[one], columns[other])[1]
             for one, other in combinations(columns, 2)
         },
         currency=campaign.currency,
     )
 
 
-def _scores(study: Study) -> dict[str, float]:
+def _scores(data: QuestionData) -> dict[str, float]:
     """Of the items and the controls."""
-    sides = sides_of(study, fold_twins=True)
-    return dict(zip(sides.items, ((sides.votes.item_means() + 1) / 2).tolist(), strict=True))
+    signed = signed_data(data, fold_twins=True)
+    return dict(zip(signed.items, ((signed.votes.item_means() + 1) / 2).tolist(), strict=True))
 
 
-def _correlation(one: Floats, other: Floats) -> float | None:
-    return float(spearmanr(one, other).statistic) if np.ptp(one) and np.ptp(other) else None
+def _on_controls(data: QuestionData, scores: Mapping[str, float]) -> float | None:
+    pairs = [(scores[each.id], each.truth) for each in data.results.controls if each.id in scores]
+    return correlations(*np.array(pairs).T)[1] if len(pairs) >= LEAST_ITEMS else None
 
 
-def _on_controls(study: Study, scores: Mapping[str, float]) -> float | None:
-    pairs = [(scores[each.id], each.truth) for each in study.results.controls if each.id in scores]
-    return _correlation(*np.array(pairs).T) if len(pairs) >= LEAST_ITEMS else None
-
-
-def _outcome(study: Study, scores: Mapping[str, float], shared: Floats) -> Outcome:
-    results, votes = study.results, sides_of(study).votes
+def _outcome(data: QuestionData, scores: Mapping[str, float], shared: Floats) -> Outcome:
+    results, votes = data.results, signed_data(data).votes
     credit = votes.credit(*consensus_on_controls(votes))
-    correlations = worker_correlations(votes)
+    between = worker_correlations(votes)
     return Outcome(
         workers=votes.n_workers,
         assignments=sum(each.assignments for each in results.efforts.values()),
         hours=sum(each.seconds for each in results.efforts.values()) / HOUR_SECONDS,
         spent_cents=results.spent_cents,
-        cents_per_item=results.spent_cents / len(scores.keys() & study.items.keys()),
-        vote_accuracy=study.vote_accuracy,
+        cents_per_item=results.spent_cents / len(scores.keys() & data.items.keys()),
+        vote_accuracy=data.vote_accuracy,
         consensus_accuracy=float(credit.mean()) if len(credit) else None,
-        control_correlation=_on_controls(study, scores),
-        worker_correlation=(
-            float(np.nanmean(correlations.per_worker())) if len(correlations.rho) else None
-        ),
+        control_correlation=_on_controls(data, scores),
+        worker_correlation=(float(np.nanmean(between.per_worker())) if len(between.rho) else None),
         scores=tuple(shared.tolist()),
     )
 
 
 def show(compared: ComparedTypes) -> list[Block]:
     each, currency = compared.each.values(), compared.currency
-    correlations = ", ".join(
+    listed = ", ".join(
         f"{'undefined' if value is None else decimal(value, 2)} for {pair}"
         for pair, value in compared.correlations.items()
     )
     summary = (
         f"Over {count_of(len(compared.items), 'item')}, Spearman's correlation between the "
-        f"question types' scores is {correlations}."
+        f"question types' scores is {listed}."
     )
     rows = [
         ("Accuracy of a vote", *(percent(one.vote_accuracy) for one in each)),
@@ -153,8 +148,3 @@ def _draw(compared: ComparedTypes, axes: Axes) -> None:
     axes.set(xlabel="Items, from the lowest to the highest", ylabel="Score", ylim=(-0.03, 1.03))
     axes.locator_params(axis="x", integer=True)
     legend_above(axes)
-
-
-COMPARISON = Comparison(
-    key="paradigms", title="The question types on one scale", measure=measure, show=show
-)

@@ -15,8 +15,7 @@ from mturk_pipeline.learn.metrics import correlations
 from mturk_pipeline.records import Confidence, Vote
 from mturk_pipeline.report.blocks import Block, Plot, Table, Text, decimal, percent
 from mturk_pipeline.report.plots import MARKERS, legend_above, shortened
-from mturk_pipeline.report.section import Lacking, Section, has_classes
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 NEEDS_CONFIDENCE = "Needs votes that come with the worker's confidence."
 # Half the distance between levels, which is as finely as two votes can differ.
@@ -59,12 +58,12 @@ class Confidences:
     alpha_by_confidence: tuple[ClassTrend, ...]
 
 
-def measure(study: Study) -> Confidences:
-    given = Counter(filter(None, map(_level, study.results.votes)))
+def measure(data: QuestionData) -> Confidences:
+    given = Counter(filter(None, map(_level, data.results.votes)))
     if not given:
-        raise Lacking(NEEDS_CONFIDENCE)
+        raise NotEnoughData(NEEDS_CONFIDENCE)
     marks = defaultdict(list)
-    for vote, right in study.marked_votes:
+    for vote, right in data.marked_votes:
         marks[_level(vote)].append(right)
     levels: list[Level] = []
     so_far: list[float] = []
@@ -73,7 +72,7 @@ def measure(study: Study) -> Confidences:
         so_far += here
         levels.append(Level(level, given[level], share, len(here), _mean(here), _mean(so_far)))
     return Confidences(
-        tuple(levels), study.question.chance(list(study.truths.values())), _trends(study)
+        tuple(levels), data.question.chance(list(data.truths.values())), _trends(data)
     )
 
 
@@ -85,22 +84,19 @@ def _mean(marks: Sequence[float]) -> float | None:
     return sum(marks) / len(marks) if marks else None
 
 
-def _trends(study: Study) -> tuple[ClassTrend, ...]:
-    if not study.item_votes:
+def _trends(data: QuestionData) -> tuple[ClassTrend, ...]:
+    if not data.item_votes:
         return ()
-    counted = study.counted(study.item_votes)
+    counted = data.counted(data.item_votes)
+    alphas = item_alphas(tally(data.question.class_votes(counted)).astype(int))
     by_class = defaultdict(list)
-    for item, alpha in zip(
-        counted.items,
-        item_alphas(tally(study.question.class_votes(counted)).astype(int)),
-        strict=True,
-    ):
-        label = study.labelling[item]
+    for item, alpha in zip(counted.items, alphas, strict=True):
+        label = data.labelling[item]
         if label.mean_confidence is not None and not np.isnan(alpha):
             by_class[label.value].append((label.mean_confidence, alpha))
     return tuple(
         _trend(label, *np.transpose(by_class[label]))
-        for label in study.question.classes
+        for label in data.question.classes
         if label in by_class
     )
 
@@ -181,8 +177,3 @@ def _draw(trends: Sequence[ClassTrend], axes: Axes) -> None:
     axes.set(xlabel="Mean confidence of an item's votes", ylabel="Krippendorff's alpha")
     axes.set_xlim(0.47, 1.03)
     legend_above(axes)
-
-
-SECTION = Section(
-    key="confidence", title="Confidence", suits=has_classes, measure=measure, show=show
-)

@@ -12,9 +12,8 @@ from mturk_pipeline.consensus.reliability import BOOTSTRAPS, bootstrap
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.report.blocks import Block, Plot, Text, decimal
 from mturk_pipeline.report.plots import GREY
-from mturk_pipeline.report.section import Lacking, Section, has_sides
-from mturk_pipeline.report.sides import sides_of
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
+from mturk_pipeline.report.signed_data import signed_data
 
 LEAST_WORKERS = 3
 METHOD = (
@@ -37,18 +36,18 @@ class Correlation:
     bootstrap_deviations: tuple[float, ...]
 
 
-def measure(study: Study) -> Correlation:
-    sides = sides_of(study)
-    found = worker_correlations(sides.votes)
-    means = zip(found.per_worker().tolist(), map(study.pseudonym, sides.workers), strict=True)
+def measure(data: QuestionData) -> Correlation:
+    signed = signed_data(data)
+    found = worker_correlations(signed.votes)
+    means = zip(found.per_worker().tolist(), map(data.pseudonym, signed.workers), strict=True)
     defined = sorted((mean, worker) for mean, worker in means if not np.isnan(mean))
     if len(defined) < LEAST_WORKERS:
-        raise Lacking(
+        raise NotEnoughData(
             f"Needs {LEAST_WORKERS} workers who each share {FEWEST_SHARED} items with another, "
             "and gave those differing answers."
         )
     values = np.array([mean for mean, _ in defined])
-    centres, deviations = bootstrap(values, study.rng("correlation"))
+    centres, deviations = bootstrap(values, data.rng("correlation"))
     low, high = np.quantile(centres, [0.025, 0.975]).tolist()
     return Correlation(
         pairs=len(found.rho),
@@ -88,12 +87,3 @@ def _draw_workers(found: Correlation, axes: Axes) -> None:
 def _draw_resamples(found: Correlation, axes: Axes) -> None:
     axes.plot(found.bootstrap_means, found.bootstrap_deviations, ".", alpha=0.3, markeredgewidth=0)
     axes.set(xlabel="Mean correlation", ylabel="Standard deviation")
-
-
-SECTION = Section(
-    key="correlation",
-    title="Do workers order items alike?",
-    suits=has_sides,
-    measure=measure,
-    show=show,
-)

@@ -3,12 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from statistics import median
 
 from mturk_pipeline.money import COINS, in_currency
 from mturk_pipeline.report.blocks import Block, Table, Text
-from mturk_pipeline.report.section import Lacking, Section
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 HOUR_SECONDS = 3600
 
@@ -28,13 +26,12 @@ class Cost:
     through_prolific: bool
 
 
-def measure(study: Study) -> Cost:
-    results = study.results
+def measure(data: QuestionData) -> Cost:
+    results = data.results
     efforts = results.efforts.values()
     if not efforts and not results.spent_cents:
-        raise Lacking("Needs work collected by run. Imported votes come without their cost.")
-    labels = study.whole.counts.sources.total()
-    rates = [each.pay_cents * HOUR_SECONDS / each.seconds for each in efforts if each.seconds > 0]
+        raise NotEnoughData("Needs work collected by run. Imported votes come without their cost.")
+    labels = data.totals.counts.sources.total()
     return Cost(
         spent_cents=results.spent_cents,
         pay_cents=sum(each.pay_cents for each in efforts),
@@ -42,7 +39,7 @@ def measure(study: Study) -> Cost:
         hours=math.fsum(each.seconds for each in efforts) / HOUR_SECONDS,
         labels=labels,
         cents_per_label=results.spent_cents / labels if labels else None,
-        hourly_pay_cents=round(median(rates)) if rates else None,
+        hourly_pay_cents=results.median_hourly_cents,
         currency=results.campaign.currency,
         through_prolific=results.campaign.prolific is not None,
     )
@@ -65,6 +62,3 @@ def show(cost: Cost) -> list[Block]:
         Table("Money and time", ("Measure", "Value"), rows),
         Text("Pay includes bonuses. Time spent looking for work is not counted.", aside=True),
     ]
-
-
-SECTION = Section(key="cost", title="Cost and pay", measure=measure, show=show)

@@ -13,9 +13,8 @@ from mturk_pipeline.learn.metrics import FEW_CONTROLS
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.report.blocks import Block, Plot, Table, Text, percent, points
 from mturk_pipeline.report.plots import percent_axis
-from mturk_pipeline.report.section import Lacking, Section, has_sides
-from mturk_pipeline.report.sides import sides_of
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
+from mturk_pipeline.report.signed_data import signed_data
 
 # Accuracy this close to the best has levelled off.
 LEVEL = 0.01
@@ -38,15 +37,15 @@ class CrowdSize:
     votes_per_item: float | None
 
 
-def measure(study: Study) -> CrowdSize:
-    sizes = accuracy_by_crowd_size(sides_of(study).votes, study.rng("crowd size"))
+def measure(data: QuestionData) -> CrowdSize:
+    sizes = accuracy_by_crowd_size(signed_data(data).votes, data.rng("crowd size"))
     if len(sizes) < 2:
-        raise Lacking("Needs two workers who answered controls.")
+        raise NotEnoughData("Needs two workers who answered controls.")
     best = max(each.mean for each in sizes)
     enough = next(each for each in sizes if each.mean >= best - LEVEL)
-    met = {item for vote, _ in study.marked_votes for item in (vote.item, vote.loser) if item}
-    counts = Counter(vote.item for vote in study.item_votes)
-    each = fmean(counts.values()) if counts and not study.question.compares else None
+    met = {item for vote, _ in data.marked_votes for item in (vote.item, vote.loser) if item}
+    counts = Counter(vote.item for vote in data.item_votes)
+    each = fmean(counts.values()) if counts and not data.question.compares else None
     return CrowdSize(SAMPLES, len(met), enough, tuple(sizes), each)
 
 
@@ -90,12 +89,3 @@ def _draw(crowd: CrowdSize, axes: Axes) -> None:
     axes.set(xlabel="Workers", ylabel="Accuracy of their consensus", xlim=(0, None))
     axes.locator_params(axis="x", integer=True)
     percent_axis(axes)
-
-
-SECTION = Section(
-    key="crowd_size",
-    title="How many workers are enough?",
-    suits=has_sides,
-    measure=measure,
-    show=show,
-)

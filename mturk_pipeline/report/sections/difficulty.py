@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean, median
 
 from mturk_pipeline.report.blocks import Block, Table, Text, percent
-from mturk_pipeline.report.corpus import control_sample, training_sample
-from mturk_pipeline.report.section import Lacking, Section, has_classes
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.classifier_data import control_sample, training_sample
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,43 +28,47 @@ class Difficulty:
     hard: Group
 
 
-def measure(study: Study) -> Difficulty:
+def measure(data: QuestionData) -> Difficulty:
     times = defaultdict(list)
-    for vote, _ in study.marked_votes:
+    for vote, _ in data.marked_votes:
         if vote.seconds is not None:
             times[vote.item].append(vote.seconds)
     seconds = {item: fmean(each) for item, each in times.items()}
     if not seconds or (cut := median(seconds.values())) == max(seconds.values()):
-        raise Lacking("Needs the time that workers took on the controls, differing among them.")
-    predicted = _predictions(study)
+        raise NotEnoughData(
+            "Needs the time that workers took on the controls, differing among them."
+        )
+    predicted = _predictions(data) if data.can_train else {}
 
     def group(controls: Collection[str]) -> Group:
         return Group(
             controls=len(controls),
             mean_seconds=fmean(seconds[item] for item in controls),
-            votes=fmean(right for vote, right in study.marked_votes if vote.item in controls),
-            classifier=_accuracy(study, predicted, controls),
-            baseline=_accuracy(study, study.baseline, controls),
+            votes=fmean(right for vote, right in data.marked_votes if vote.item in controls),
+            classifier=_accuracy(data, predicted, controls),
+            baseline=_accuracy(data, data.baseline, controls),
         )
 
     hard = {item for item, each in seconds.items() if each > cut}
     return Difficulty(cut, group(seconds.keys() - hard), group(hard))
 
 
-def _predictions(study: Study) -> Mapping[str, str]:
+def _predictions(data: QuestionData) -> Mapping[str, str]:
     try:
-        controls = control_sample(study)
-        classes = study.trials.predict(training_sample(study), controls)
-    except Lacking:
+        controls = control_sample(data)
+        classes = data.trials.predict(training_sample(data), controls)
+    except NotEnoughData:
         return {}
     return {
-        study.trials.items[row]: study.trials.labels[index]
+        data.trials.items[row]: data.trials.labels[index]
         for row, index in zip(controls.rows, classes, strict=True)
     }
 
 
-def _accuracy(study: Study, labels: Mapping[str, str], controls: Collection[str]) -> float | None:
-    marks = [labels[item] == study.truths[item] for item in controls if item in labels]
+def _accuracy(
+    data: QuestionData, labels: Mapping[str, str], controls: Collection[str]
+) -> float | None:
+    marks = [labels[item] == data.truths[item] for item in controls if item in labels]
     return fmean(marks) if marks else None
 
 
@@ -93,12 +96,3 @@ def show(difficulty: Difficulty) -> list[Block]:
         Table("Controls by working time", ("Measure", "Easy", "Hard"), rows),
         Text(method, aside=True),
     ]
-
-
-SECTION = Section(
-    key="difficulty",
-    title="Easy and hard items",
-    suits=has_classes,
-    measure=measure,
-    show=show,
-)

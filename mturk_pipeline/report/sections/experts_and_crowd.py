@@ -11,9 +11,8 @@ from sklearn.model_selection import StratifiedKFold
 
 from mturk_pipeline.learn.metrics import Quality
 from mturk_pipeline.report.blocks import Block, Table, Text, percent, points
-from mturk_pipeline.report.corpus import control_sample, crowd_sample
-from mturk_pipeline.report.section import Lacking, Section, has_classes
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.classifier_data import control_sample, crowd_sample
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 FOLDS = 5
 SIGNIFICANT = 0.05
@@ -38,20 +37,20 @@ class ExpertsAndCrowd:
     p_value: float
 
 
-def measure(study: Study) -> ExpertsAndCrowd:
-    controls, crowd = control_sample(study), crowd_sample(study)
+def measure(data: QuestionData) -> ExpertsAndCrowd:
+    controls, crowd = control_sample(data), crowd_sample(data)
     # A class with fewer controls than folds cannot be spread over them.
     common = np.bincount(controls.classes) >= FOLDS
     if common.sum() < 2:
-        raise Lacking(f"Needs at least {FOLDS} controls in each of two classes.")
+        raise NotEnoughData(f"Needs at least {FOLDS} controls in each of two classes.")
     controls = controls.take(np.flatnonzero(common[controls.classes]))
-    rng = study.rng("experts and crowd")
+    rng = data.rng("experts and crowd")
     folds = StratifiedKFold(FOLDS, shuffle=True, random_state=rng.integers(2**32))
     by_experts, by_crowd = [], []
     for train, test in folds.split(controls.rows, controls.classes):
         held_out = controls.take(test)
-        by_experts.append(study.trials.quality(controls.take(train), held_out))
-        by_crowd.append(study.trials.quality(crowd.draw(len(train), rng, replace=True), held_out))
+        by_experts.append(data.trials.quality(controls.take(train), held_out))
+        by_crowd.append(data.trials.quality(crowd.draw(len(train), rng, replace=True), held_out))
     leads = [a.accuracy - b.accuracy for a, b in zip(by_experts, by_crowd, strict=True)]
     return ExpertsAndCrowd(
         size=round(len(controls) * (FOLDS - 1) / FOLDS),
@@ -100,12 +99,3 @@ def show(contest: ExpertsAndCrowd) -> list[Block]:
             aside=True,
         ),
     ]
-
-
-SECTION = Section(
-    key="experts_and_crowd",
-    title="Experts against the crowd",
-    suits=has_classes,
-    measure=measure,
-    show=show,
-)

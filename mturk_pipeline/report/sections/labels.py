@@ -7,8 +7,7 @@ from mturk_pipeline.consensus.estimates import Estimates
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.records import Source, State
 from mturk_pipeline.report.blocks import Block, Table, Text, interval, percent
-from mturk_pipeline.report.section import Section
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import QuestionData
 from mturk_pipeline.results.accuracy import LabelAccuracy
 
 UNCORRECTED = (
@@ -36,21 +35,21 @@ class Labels:
     notes: tuple[str, ...]
 
 
-def measure(study: Study) -> Labels:
-    counts = study.whole.counts
+def measure(data: QuestionData) -> Labels:
+    counts = data.totals.counts
     return Labels(
         items=counts.states.total(),
-        controls=len(study.truths),
-        votes_on_items=study.whole.votes_on_items,
+        controls=len(data.truths),
+        votes_on_items=data.totals.votes_on_items,
         states={state.value: counts.states[state] for state in State},
-        method=study.labelling.method,
+        method=data.labelling.method,
         labelled=counts.sources.total(),
         by_expert=counts.sources[Source.EXPERT],
-        classes={label: counts.classes[label] for label in study.question.classes},
+        classes={label: counts.classes[label] for label in data.question.classes},
         sources={source.value: counts.sources[source] for source in Source},
-        estimates=study.whole.estimates,
-        accuracy=study.whole.accuracy,
-        notes=tuple(study.labelling.notes),
+        estimates=data.totals.estimates,
+        accuracy=data.totals.accuracy,
+        notes=tuple(data.labelling.notes),
     )
 
 
@@ -103,6 +102,3 @@ def _shares(caption: str, heading: str, counts: Mapping[str, int]) -> Table:
     total = max(sum(counts.values()), 1)
     rows = [(name, f"{count:,}", percent(count / total)) for name, count in counts.items()]
     return Table(caption, (heading, "Items", "Share"), rows)
-
-
-SECTION = Section(key="labels", title="Labels", measure=measure, show=show)

@@ -16,10 +16,9 @@ from mturk_pipeline.report.blocks import (
     percent,
     points,
 )
-from mturk_pipeline.report.corpus import control_sample, training_sample
+from mturk_pipeline.report.classifier_data import control_sample, training_sample
 from mturk_pipeline.report.plots import percent_axis
-from mturk_pipeline.report.section import Lacking, Section, trains_a_classifier
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 SUBSAMPLES = 50
 SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
@@ -43,15 +42,15 @@ class LearningCurve:
     gain_per_doubling: float
 
 
-def measure(study: Study) -> LearningCurve:
-    controls, training = control_sample(study), training_sample(study)
+def measure(data: QuestionData) -> LearningCurve:
+    controls, training = control_sample(data), training_sample(data)
     sizes = [size for share in SHARES if (size := int(share * len(training))) >= SMALLEST]
     if len(sizes) < TREND_SIZES:
-        raise Lacking(f"Needs at least {SMALLEST / SHARES[-TREND_SIZES]:.0f} settled items.")
-    rng = study.rng("learning curve")
+        raise NotEnoughData(f"Needs at least {SMALLEST / SHARES[-TREND_SIZES]:.0f} settled items.")
+    rng = data.rng("learning curve")
     curve = []
     for size in sizes:
-        trials = study.trials.on_subsamples(training, controls, size, SUBSAMPLES, rng)
+        trials = data.trials.on_subsamples(training, controls, size, SUBSAMPLES, rng)
         accuracy = [each.accuracy for each in trials]
         curve.append(
             Size(size, float(np.mean(accuracy)), *np.percentile(accuracy, [5, 95]).tolist())
@@ -106,12 +105,3 @@ def _draw(curve: LearningCurve, axes: Axes) -> None:
     axes.set(xlabel="Labels in the training set", ylabel="Accuracy on controls")
     axes.set_xlim(left=0)
     percent_axis(axes)
-
-
-SECTION = Section(
-    key="learning_curve",
-    title="Learning curve",
-    suits=trains_a_classifier,
-    measure=measure,
-    show=show,
-)

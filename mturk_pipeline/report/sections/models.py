@@ -8,8 +8,7 @@ from statistics import fmean
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import State, Value, Vote
 from mturk_pipeline.report.blocks import Block, Table, Text, percent
-from mturk_pipeline.report.section import Lacking, Section
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 FAILURES_SHOWN, CHARACTERS_SHOWN = 10, 160
 
@@ -52,23 +51,23 @@ class Models:
     people_right_on_controls: float | None
 
 
-def measure(study: Study) -> Models:
-    if not (answers := study.results.model_answers):
-        raise Lacking("Needs answers from a model.")
+def measure(data: QuestionData) -> Models:
+    if not (answers := data.results.model_answers):
+        raise NotEnoughData("Needs answers from a model.")
     people = {
         item.id: value
-        for item, entry in study.results.entries(study.labelling)
+        for item, entry in data.results.entries(data.labelling)
         if (value := entry.value(include_disputed=entry.state is not State.DISPUTED)) is not None
     }
     found = [
-        _model(study, name, answers.select(answers.worker == number).records(), people)
+        _model(data, name, answers.select(answers.worker == number).records(), people)
         for number, name in enumerate(answers.workers)
     ]
-    return Models(found, _mean([credit for _, credit in study.marked_votes]))
+    return Models(found, data.vote_accuracy)
 
 
-def _model(study: Study, name: str, answers: list[Vote], people: dict[str, Value]) -> Model:
-    question, truths = study.question, study.truths
+def _model(data: QuestionData, name: str, answers: list[Vote], people: dict[str, Value]) -> Model:
+    question, truths = data.question, data.truths
     marks = [
         question.credit(each.value, truths[each.item]) for each in answers if each.item in truths
     ]
@@ -85,7 +84,7 @@ def _model(study: Study, name: str, answers: list[Vote], people: dict[str, Value
             answer.confidence,
         )
         for answer, label in missed[:FAILURES_SHOWN]
-        for item in [study.items[answer.item]]
+        for item in [data.items[answer.item]]
     ]
     classes = list(_by_class(question, [(answer.value, label) for answer, label in compared]))
     return Model(name, len(marks), _mean(marks), len(compared), _mean(credits), classes, failures)
@@ -157,6 +156,3 @@ def _details(model: Model) -> Iterator[Block]:
             [(f.item, f.text, f.people, f.model, percent(f.confidence, 0)) for f in model.failures],
             4,
         )
-
-
-SECTION = Section(key="models", title="Models", needs_models=True, measure=measure, show=show)

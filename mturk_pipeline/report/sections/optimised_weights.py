@@ -10,9 +10,8 @@ from mturk_pipeline.consensus.evolution import leave_one_out, optimise_weights
 from mturk_pipeline.consensus.votes import Floats
 from mturk_pipeline.report.blocks import Block, Plot, Table, Text, decimal, percent
 from mturk_pipeline.report.plots import GREY, legend_above
-from mturk_pipeline.report.section import Lacking, Section, has_sides
-from mturk_pipeline.report.sides import sides_of
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
+from mturk_pipeline.report.signed_data import signed_data
 
 METHOD = (
     "Weights run from -1 to 1, and a negative one turns a worker's votes round. The optimiser "
@@ -46,15 +45,17 @@ class OptimisedWeights:
     agreement: ForAgreement | None
 
 
-def measure(study: Study) -> OptimisedWeights:
-    sides, middle, seed = sides_of(study), study.question.middle, study.results.campaign.seed
-    validated = leave_one_out(sides.arrays, middle=middle, seed=seed)
-    agreed = optimise_weights(sides.arrays, "agreement", middle=middle, seed=seed)
+def measure(data: QuestionData) -> OptimisedWeights:
+    signed, middle, seed = signed_data(data), data.question.middle, data.results.campaign.seed
+    validated = leave_one_out(signed.arrays, middle=middle, seed=seed)
+    agreed = optimise_weights(signed.arrays, "agreement", middle=middle, seed=seed)
     if validated is None and agreed is None:
-        raise Lacking("Needs votes on several controls, or workers who judged the same items.")
+        raise NotEnoughData(
+            "Needs votes on several controls, or workers who judged the same items."
+        )
 
     def named(weights: Floats) -> dict[str, float]:
-        return dict(sorted(zip(map(study.pseudonym, sides.workers), weights.tolist(), strict=True)))
+        return dict(sorted(zip(map(data.pseudonym, signed.workers), weights.tolist(), strict=True)))
 
     accuracy = agreement = None
     if validated:
@@ -102,8 +103,3 @@ def _draw(weights: Mapping[str, Mapping[str, float]], axes: Axes) -> None:
     axes.set(xlabel="Workers, in order of weight", ylabel="Weight", ylim=(-1.05, 1.05))
     axes.locator_params(axis="x", integer=True)
     legend_above(axes)
-
-
-SECTION = Section(
-    key="weights", title="Optimised weights", suits=has_sides, measure=measure, show=show
-)

@@ -20,8 +20,7 @@ from mturk_pipeline.questions.pairwise import SIDES, Pairwise
 from mturk_pipeline.questions.vote_columns import VoteColumns
 from mturk_pipeline.records import Item
 from mturk_pipeline.report.blocks import Block, Table, Text, decimal, interval, percent
-from mturk_pipeline.report.section import Lacking, Section
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 MOST_SYSTEMS = 500
 
@@ -47,36 +46,40 @@ class Biases:
     length: Preference | None
 
 
-def measure_ratings(study: Study) -> Ratings:
-    named = {name for name, item in study.items.items() if all(_systems(item))}
-    counted = study.question.counted(
-        VoteColumns.of([vote for vote in study.item_votes if vote.item in named])
+def measure_ratings(data: QuestionData) -> Ratings:
+    named = {name for name, item in data.items.items() if all(_systems(item))}
+    counted = data.question.counted(
+        VoteColumns.of([vote for vote in data.item_votes if vote.item in named])
     )
-    sides = [_systems(study.items[name]) for name in counted.items]
+    sides = [_systems(data.items[name]) for name in counted.items]
     if not any(left != right for left, right in sides):
-        raise Lacking("Needs votes on items whose left_system and right_system columns differ.")
+        raise NotEnoughData(
+            "Needs votes on items whose left_system and right_system columns differ."
+        )
     names, codes = np.unique(np.array(sides, object), return_inverse=True)
     if len(names) > MOST_SYSTEMS:
-        raise Lacking(f"Needs {MOST_SYSTEMS} systems or fewer, and the items name {len(names):,}.")
+        raise NotEnoughData(
+            f"Needs {MOST_SYSTEMS} systems or fewer, and the items name {len(names):,}."
+        )
     left, right = codes.reshape(-1, 2).T
-    found = system_ratings(_arrays(study, counted), left, right, len(names))
+    found = system_ratings(_arrays(data, counted), left, right, len(names))
     columns = (names, found.rating, found.low, found.high, found.group + 1)
     rated = (SystemRating(*each) for each in zip(*(c.tolist() for c in columns), strict=True))
     compared = (each for each in rated if not math.isnan(each.rating))
     return Ratings(tuple(sorted(compared, key=lambda each: (each.group, -each.rating))))
 
 
-def measure_biases(study: Study) -> Biases:
-    question, results = study.question, study.results
+def measure_biases(data: QuestionData) -> Biases:
+    question, results = data.question, data.results
     assert isinstance(question, Pairwise)
-    counted = question.counted(VoteColumns.of(study.item_votes))
+    counted = question.counted(VoteColumns.of(data.item_votes))
     if not len(counted):
-        raise Lacking("Needs votes on items.")
-    items, votes = [study.items[name] for name in counted.items], _arrays(study, counted)
+        raise NotEnoughData("Needs votes on items.")
+    items, votes = [data.items[name] for name in counted.items], _arrays(data, counted)
     # The order is known only where the built-in page chose it, and so not for imported votes.
     saw_our_page = () if results.campaign.task.template else results.efforts
     first = [
-        SIDES.index(question.shown_first(study.items[vote.item], vote.worker))
+        SIDES.index(question.shown_first(data.items[vote.item], vote.worker))
         if vote.worker in saw_our_page and vote.seconds is not None
         else UNKNOWN
         for vote in counted.records()
@@ -94,8 +97,8 @@ def _lengths(item: Item) -> Sequence[int]:
     return (0, 0) if all(map(names_image, cells)) else list(map(len, cells))
 
 
-def _arrays(study: Study, counted: VoteColumns) -> PairwiseVotes:
-    votes = study.question.class_votes(counted)
+def _arrays(data: QuestionData, counted: VoteColumns) -> PairwiseVotes:
+    votes = data.question.class_votes(counted)
     return PairwiseVotes(item=votes.item, worker=votes.worker, label=votes.label)
 
 
@@ -133,23 +136,3 @@ def show_biases(biases: Biases) -> list[Block]:
     )
     table = Table("What workers chose", ("Choice", "Votes", "Chosen", "90% interval"), rows)
     return [*([table] if rows else []), Text(method, aside=True)]
-
-
-def _is_pair(question: object) -> bool:
-    return isinstance(question, Pairwise)
-
-
-RATINGS = Section(
-    key="ratings",
-    title="Ratings of the systems",
-    suits=_is_pair,
-    measure=measure_ratings,
-    show=show_ratings,
-)
-BIASES = Section(
-    key="bias",
-    title="Position and length bias",
-    suits=_is_pair,
-    measure=measure_biases,
-    show=show_biases,
-)

@@ -11,9 +11,8 @@ from scipy.stats import spearmanr
 from mturk_pipeline.consensus.tally import means
 from mturk_pipeline.report.blocks import Block, Plot, Text, decimal, percent
 from mturk_pipeline.report.plots import COLOURS, percent_axis
-from mturk_pipeline.report.section import Lacking, Section, has_sides
-from mturk_pipeline.report.sides import sides_of
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
+from mturk_pipeline.report.signed_data import signed_data
 
 LEAST_WORKERS = 5
 BARS = 15
@@ -34,15 +33,17 @@ class Practice:
     p: float | None
 
 
-def measure(study: Study) -> Practice:
-    sides = sides_of(study)
-    votes = sides.votes
-    credit = votes.credit(votes.value, votes.of_others(sides.original))
+def measure(data: QuestionData) -> Practice:
+    signed = signed_data(data)
+    votes = signed.votes
+    credit = votes.credit(votes.value, votes.of_others(signed.original))
     marked = ~np.isnan(credit)
     accuracy = means(votes.worker[marked], credit[marked], votes.n_workers)
     judged = ~np.isnan(accuracy)
     if judged.sum() < LEAST_WORKERS:
-        raise Lacking(f"Needs {LEAST_WORKERS} workers who judged items that others judged too.")
+        raise NotEnoughData(
+            f"Needs {LEAST_WORKERS} workers who judged items that others judged too."
+        )
     made, accuracy = np.bincount(votes.worker, minlength=votes.n_workers)[judged], accuracy[judged]
     correlation, p = (
         spearmanr(made, accuracy) if np.ptp(made) and np.ptp(accuracy) else (None, None)
@@ -85,18 +86,9 @@ def _draw_accuracy(practice: Practice, axes: Axes) -> None:
 
 
 def _draw_counts(practice: Practice, axes: Axes) -> None:
-    # Whole widths, or some bars would span more counts than others.
+    # Totals widths, or some bars would span more counts than others.
     width = math.ceil(practice.votes[-1] / BARS)
     edges = np.arange(0, practice.votes[-1] + width, width) + 0.5
     axes.hist(practice.votes, edges.tolist(), color=COLOURS[0], edgecolor="white")
     axes.set(xlabel="Votes given", ylabel="Workers")
     axes.locator_params(integer=True)
-
-
-SECTION = Section(
-    key="practice",
-    title="Do busier workers do better?",
-    suits=has_sides,
-    measure=measure,
-    show=show,
-)

@@ -13,11 +13,10 @@ from mturk_pipeline.consensus.votes import Ints
 from mturk_pipeline.learn.metrics import Quality, class_quality
 from mturk_pipeline.records import Confidence
 from mturk_pipeline.report.blocks import Block, Plot, Table, Text, percent, points
-from mturk_pipeline.report.corpus import control_sample, training_sample
+from mturk_pipeline.report.classifier_data import control_sample, training_sample
 from mturk_pipeline.report.plots import MARKERS, legend_above, percent_axis
-from mturk_pipeline.report.section import Lacking, Section, has_classes
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 from mturk_pipeline.report.sections.confidence import NEEDS_CONFIDENCE
-from mturk_pipeline.report.study import Study
 
 SUBSAMPLES = 10
 SIGNIFICANT = 0.05
@@ -49,17 +48,17 @@ class Thresholds:
     recommended: Confidence
 
 
-def measure(study: Study) -> Thresholds:
-    if all(vote.confidence is None for vote in study.item_votes):
-        raise Lacking(NEEDS_CONFIDENCE)
-    trials, controls = study.trials, control_sample(study)
-    samples = {Confidence.NOT: training_sample(study)}
+def measure(data: QuestionData) -> Thresholds:
+    if all(vote.confidence is None for vote in data.item_votes):
+        raise NotEnoughData(NEEDS_CONFIDENCE)
+    trials, controls = data.trials, control_sample(data)
+    samples = {Confidence.NOT: training_sample(data)}
     for level in (Confidence.SOMEWHAT, Confidence.VERY):
-        with suppress(Lacking):
-            samples[level] = training_sample(study, level)
+        with suppress(NotEnoughData):
+            samples[level] = training_sample(data, level)
     if len(samples) == 1:
-        raise Lacking("Needs more votes that are somewhat or very confident.")
-    smallest, rng = min(map(len, samples.values())), study.rng("thresholds")
+        raise NotEnoughData("Needs more votes that are somewhat or very confident.")
+    smallest, rng = min(map(len, samples.values())), data.rng("thresholds")
     predicted = {level: trials.predict(sample, controls) for level, sample in samples.items()}
     levels = tuple(
         Threshold(
@@ -142,12 +141,3 @@ def _draw(scores: Mapping[Confidence, Scores], axes: Axes) -> None:
     axes.grid(axis="x", visible=False)
     percent_axis(axes)
     legend_above(axes)
-
-
-SECTION = Section(
-    key="thresholds",
-    title="Confidence thresholds",
-    suits=has_classes,
-    measure=measure,
-    show=show,
-)

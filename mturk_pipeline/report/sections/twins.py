@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from mturk_pipeline.consensus.reliability import Anova, one_way_anova, twin_accuracies
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.report.blocks import Block, Text, percent
-from mturk_pipeline.report.section import Lacking, Section, has_sides
-from mturk_pipeline.report.sides import sides_of
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
+from mturk_pipeline.report.signed_data import signed_data
 
 LEAST_TWINS = 3
 METHOD = (
@@ -25,11 +24,11 @@ class Twins:
     anova: Anova
 
 
-def measure(study: Study) -> Twins:
-    sides = sides_of(study)
-    originals, twins = twin_accuracies(sides.votes, sides.original)
+def measure(data: QuestionData) -> Twins:
+    signed = signed_data(data)
+    originals, twins = twin_accuracies(signed.votes, signed.original)
     if len(twins) < LEAST_TWINS:
-        raise Lacking(f"Needs votes on {LEAST_TWINS} images and their twins. Set task.twins.")
+        raise NotEnoughData(f"Needs votes on {LEAST_TWINS} images and their twins. Set task.twins.")
     anova = one_way_anova(originals, twins)
     return Twins(len(twins), float(originals.mean()), float(twins.mean()), anova)
 
@@ -49,8 +48,3 @@ def show(twins: Twins) -> list[Block]:
             f"p = {anova.p:.3g}."
         )
     return [Text(summary), Text(METHOD, aside=True)]
-
-
-SECTION = Section(
-    key="twins", title="Originals against twins", suits=has_sides, measure=measure, show=show
-)

@@ -12,8 +12,7 @@ from mturk_pipeline.consensus.tally import means
 from mturk_pipeline.questions.base import column
 from mturk_pipeline.records import Value
 from mturk_pipeline.report.blocks import Block, Table, Text, decimal, percent
-from mturk_pipeline.report.section import Lacking, Section
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 LISTED = 10
 EXCERPT = 80
@@ -38,74 +37,69 @@ class VariedItems:
     items: tuple[VariedItem, ...]
 
 
-def measure(study: Study) -> VariedItems:
+def measure(data: QuestionData) -> VariedItems:
     labels = {
         item: label
-        for item, label in study.labelling.items()
-        if label.votes > 1 and item in study.items
+        for item, label in data.labelling.items()
+        if label.votes > 1 and item in data.items
     }
     if not labels:
-        raise Lacking("Needs an item with two votes or more.")
-    scored = study.question.middle is not None
-    spread = (
-        _deviations(study)
-        if scored
-        else {
-            i: 1 - (1 if each.agreement is None else each.agreement) for i, each in labels.items()
-        }
-    )
+        raise NotEnoughData("Needs an item with two votes or more.")
+    scored = data.question.middle is not None
+    dissent = {i: 0 if each.agreement is None else 1 - each.agreement for i, each in labels.items()}
+    spread = _deviations(data) if scored else dissent
     varied = (item for item in labels if spread[item] > 1e-9)
     most = heapq.nsmallest(LISTED, varied, lambda i: (-spread[i], -labels[i].votes, i))
-    answers = _answers(study, most)
+    answers = _answers(data, most)
     return VariedItems(
         measure="deviation" if scored else "dissent",
         items=tuple(
             VariedItem(
-                i, _excerpt(study, i), _label(study, i), labels[i].votes, spread[i], answers[i]
+                i, _excerpt(data, i), _label(data, i), labels[i].votes, spread[i], answers[i]
             )
             for i in most
         ),
     )
 
 
-def _answers(study: Study, items: Sequence[str]) -> Mapping[str, tuple[tuple[str, int], ...]]:
+def _answers(data: QuestionData, items: Sequence[str]) -> Mapping[str, tuple[tuple[str, int], ...]]:
     given = {item: Counter[str]() for item in items}
     # A comparison's answer is another item, of which there are too many to list.
-    for vote in () if study.question.compares else study.results.votes:
+    for vote in () if data.question.compares else data.results.votes:
         if (item := vote.item.removesuffix(TWIN_SUFFIX)) in given:
-            given[item][_in_words(study, item, vote.value)] += 1
+            given[item][_in_words(data, item, vote.value)] += 1
     return {
         item: tuple(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0])))
         for item, counts in given.items()
     }
 
 
-def _in_words(study: Study, item: str, value: Value) -> str:
-    if study.question.abstains(value):
+def _in_words(data: QuestionData, item: str, value: Value) -> str:
+    if data.question.abstains(value):
         return "can't tell"
     if isinstance(value, tuple):
-        return study.question.display(value, study.items[item])
-    return study.question.as_text(value)
+        return data.question.display(value, data.items[item])
+    return data.question.as_text(value)
 
 
-def _deviations(study: Study) -> Mapping[str, float]:
-    counted = study.question.counted(study.results.columns())
+def _deviations(data: QuestionData) -> Mapping[str, float]:
+    counted = data.question.counted(data.results.columns())
     item, score = counted.item, counted.numbers()
     squares = np.bincount(item, (score - means(item, score, len(counted.items))[item]) ** 2)
     deviations = np.sqrt(squares / np.maximum(np.bincount(item) - 1, 1))
     return dict(zip(counted.items, deviations.tolist(), strict=True))
 
 
-def _label(study: Study, item: str) -> str | float | None:
-    value = study.labelling[item].value
-    return study.question.display(value, study.items[item]) if isinstance(value, tuple) else value
+def _label(data: QuestionData, item: str) -> str | float | None:
+    value = data.labelling[item].value
+    return data.question.display(value, data.items[item]) if isinstance(value, tuple) else value
 
 
-def _excerpt(study: Study, item_id: str) -> str:
-    item = study.items[item_id]
+def _excerpt(data: QuestionData, item_id: str) -> str:
+    item = data.items[item_id]
     words = item.text or "".join(item.images[:1])
     if not words:
-        shown = (*study.question.optional_columns, *study.question.columns)
+        shown = (*data.question.optional_columns, *data.question.columns)
         words = " | ".join(filter(None, (column(item, name) for name in shown)))
     return words if len(words) <= EXCERPT else f"{words[: EXCERPT - 1]}…"
 
@@ -137,12 +131,3 @@ def show(varied: VariedItems) -> list[Block]:
     if votes:
         blocks.append(Table("Their votes", ("Item", "Answer", "Votes"), votes, text_columns=2))
     return blocks
-
-
-SECTION = Section(
-    key="varied_items",
-    title="Items whose votes vary most",
-    suits=lambda question: question.has_consensus,
-    measure=measure,
-    show=show,
-)

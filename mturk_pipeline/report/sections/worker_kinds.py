@@ -15,11 +15,16 @@ from mturk_pipeline.consensus.roc import (
     worker_curves,
 )
 from mturk_pipeline.report.blocks import Block, Plot, Table, Text, decimal
-from mturk_pipeline.report.curves import Curve, corners, draw_curves, frame_curves
-from mturk_pipeline.report.plots import COLOURS, legend_above
-from mturk_pipeline.report.section import Lacking, Section, has_sides
-from mturk_pipeline.report.sides import sides_of
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.plots import (
+    COLOURS,
+    Curve,
+    corners,
+    draw_curves,
+    frame_curves,
+    legend_above,
+)
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
+from mturk_pipeline.report.signed_data import signed_data
 
 KIND_COLOURS = {Kind.GOOD: COLOURS[0], Kind.SPAMMER: COLOURS[3], Kind.ADVERSARIAL: COLOURS[1]}
 METHOD = (
@@ -50,15 +55,17 @@ class WorkerKinds:
     each: tuple[WorkerRoc, ...]
 
 
-def measure(study: Study) -> WorkerKinds:
-    sides = sides_of(study)
-    votes = sides.votes
-    overall = worker_curves(votes, sides.reference())
+def measure(data: QuestionData) -> WorkerKinds:
+    signed = signed_data(data)
+    votes = signed.votes
+    overall = worker_curves(votes, signed.reference())
     if not any(overall):
-        raise Lacking("Needs a worker who met low and high controls, or items that others judged.")
+        raise NotEnoughData(
+            "Needs a worker who met low and high controls, or items that others judged."
+        )
     workers = [
         WorkerRoc(
-            worker=study.pseudonym(worker),
+            worker=data.pseudonym(worker),
             kind=kind_of(roc),
             answers=roc.cases,
             auc=roc.auc,
@@ -66,7 +73,7 @@ def measure(study: Study) -> WorkerKinds:
             curve=corners(roc),
         )
         for worker, roc, on_controls in zip(
-            sides.workers, overall, worker_curves(votes, votes.known()), strict=True
+            signed.workers, overall, worker_curves(votes, votes.known()), strict=True
         )
         if roc
     ]
@@ -117,12 +124,3 @@ def _draw(kinds: WorkerKinds, axes: Axes) -> None:
     draw_curves(axes, [kinds.consensus_curve], "Consensus", "black", bold=True)
     frame_curves(axes)
     legend_above(axes)
-
-
-SECTION = Section(
-    key="roc",
-    title="Good, spamming and adversarial workers",
-    suits=has_sides,
-    measure=measure,
-    show=show,
-)

@@ -11,8 +11,7 @@ from mturk_pipeline.consensus.weights import accuracy_interval
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.report.blocks import Block, Plot, Table, Text, decimal, interval, percent
 from mturk_pipeline.report.plots import COLOURS, GREY, legend_above, percent_axis
-from mturk_pipeline.report.section import Lacking, Section
-from mturk_pipeline.report.study import Study
+from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,19 +42,18 @@ class Workers:
     each: tuple[WorkerRecord, ...]
 
 
-def measure(study: Study) -> Workers:
-    votes = Counter(vote.worker for vote in study.results.votes)
+def measure(data: QuestionData) -> Workers:
+    votes = Counter(vote.worker for vote in data.results.votes)
     if not votes:
-        raise Lacking("Needs votes. Collect some with run, or take some in with import.")
-    seen = Counter(vote.worker for vote, _ in study.marked_votes)
-    correct = study.credits
+        raise NotEnoughData("Needs votes. Collect some with run, or take some in with import.")
+    seen, correct = data.controls_answered, data.credits
     mean_accuracy = fmean(correct[worker] / seen[worker] for worker in seen) if seen else None
 
     def record(worker: str) -> WorkerRecord:
         right, met = correct[worker], seen[worker]
         low, high = accuracy_interval(right, met) if met else (None, None)
         return WorkerRecord(
-            worker=study.pseudonym(worker),
+            worker=data.pseudonym(worker),
             votes=votes[worker],
             controls=met,
             correct=right,
@@ -63,7 +61,7 @@ def measure(study: Study) -> Workers:
             low=low,
             high=high,
             below_average=high is not None and high < (mean_accuracy or 0),
-            weight=study.labelling.weights.get(worker),
+            weight=data.labelling.weights.get(worker),
         )
 
     records = sorted(map(record, votes), key=lambda each: (-each.votes, -each.correct, each.worker))
@@ -73,7 +71,7 @@ def measure(study: Study) -> Workers:
         fewest_votes=min(votes.values()),
         most_votes=max(votes.values()),
         mean_accuracy=mean_accuracy,
-        vote_accuracy=study.vote_accuracy,
+        vote_accuracy=data.vote_accuracy,
         below_average=sum(each.below_average for each in records),
         each=tuple(records),
     )
@@ -138,6 +136,3 @@ def _draw(workers: Workers, axes: Axes) -> None:
     axes.locator_params(axis="x", integer=True)
     percent_axis(axes)
     legend_above(axes)
-
-
-SECTION = Section(key="workers", title="Workers", measure=measure, show=show)

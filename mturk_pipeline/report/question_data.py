@@ -1,7 +1,7 @@
 """One question's results, with what several sections derive from them worked out once."""
 
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,13 +15,17 @@ from mturk_pipeline.learn.trials import Trials
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.vote_columns import Labelling, VoteColumns
 from mturk_pipeline.records import Item, Value, Vote
-from mturk_pipeline.results.accuracy import LabelAccuracy, estimate_accuracy
+from mturk_pipeline.results.accuracy import LabelAccuracy
 from mturk_pipeline.results.entries import LabelCounts
 from mturk_pipeline.results.snapshot import Results
 
 
+class NotEnoughData(Exception):
+    """Raised by a section's `measure` with one sentence for the reader, which begins "Needs"."""
+
+
 @dataclass(frozen=True, slots=True)
-class Whole:
+class Totals:
     """Figures on all of a question's items, where the analyses may have only a sample."""
 
     counts: LabelCounts
@@ -32,12 +36,11 @@ class Whole:
 
 
 @dataclass(frozen=True)
-class Study:
+class QuestionData:
     results: Results
-    # An outside model's label for each item or control that it was run on.
+    totals: Totals
+    # An outside model's label for each control that it was run on.
     baseline: Mapping[str, str] = field(default_factory=dict)
-    # Without it, `results` are taken to be all that there is.
-    given_whole: Whole | None = None
 
     @property
     def question(self) -> Question:
@@ -47,16 +50,14 @@ class Study:
     def key(self) -> str:
         return self.results.campaign.task.key_of(self.question)
 
+    @property
+    def has_classifier(self) -> bool:
+        """Whether its question type has classes that a model can learn. A pair's cannot be."""
+        return bool(self.question.classes and self.question.model_labels)
+
     @cached_property
-    def whole(self) -> Whole:
-        if self.given_whole:
-            return self.given_whole
-        results, ids = self.results, {item.id for item in self.results.items}
-        return Whole(
-            LabelCounts.of(entry for _, entry in results.entries(self.labelling)),
-            sum(vote.item in ids for vote in results.votes),
-            estimate_accuracy(results),
-        )
+    def can_train(self) -> bool:
+        return self.has_classifier and any(item.text for item in self.results.items)
 
     def counted(self, votes: Sequence[Vote]) -> VoteColumns:
         return self.question.counted(VoteColumns.of(votes, self.truths))
@@ -80,13 +81,15 @@ class Study:
 
     @cached_property
     def marked_votes(self) -> Sequence[tuple[Vote, float]]:
-        """The votes that the controls can judge, each with how right it is."""
-        marked = ((vote, self.question.mark(vote, self.truths)) for vote in self.results.votes)
-        return [(vote, right) for vote, right in marked if right is not None]
+        return self.results.marked_votes()
 
     @property
     def vote_accuracy(self) -> float | None:
         return fmean(right for _, right in self.marked_votes) if self.marked_votes else None
+
+    @cached_property
+    def controls_answered(self) -> Counter[str]:
+        return Counter(vote.worker for vote, _ in self.marked_votes)
 
     @cached_property
     def credits(self) -> Mapping[str, float]:
