@@ -76,7 +76,6 @@ _TEMPLATES = templates_in(
     Path(__file__).with_name("templates"),
     count_of=count_of,
     money=money,
-    reworded=reworded,
     duration=_duration,
     number="{:,}".format,
     percent=lambda share: "\N{EM DASH}" if share is None else f"{share:.1%}",
@@ -132,6 +131,13 @@ class Visit:
         if question not in self.texts("agreed"):
             raise Unconfirmed(question)
         return True
+
+    def reworded(self, message: str) -> str:
+        """A message from the API, with short paths and the console's own names for actions."""
+        folders = [each.file.parent for each in [*self.workspace.campaigns.values()]]
+        for folder in sorted([*folders, self.workspace.home], reverse=True):
+            message = message.replace(f"{folder}{os.sep}", "") if folder.name else message
+        return reworded(message)
 
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
         key = self.request.path_params.get("campaign", "")
@@ -211,8 +217,8 @@ async def _respond(page: Page, request: Request, workspace: Workspace, access: A
     except HTTPException as error:
         return _problem(visit, error.detail, error.status_code)
     except PipelineError as error:
-        message = reworded(str(error).replace(f"{workspace.home}{os.sep}", ""))
-        return _problem(visit, message, 409 if isinstance(error, api.Conflict) else 400)
+        status = 409 if isinstance(error, api.Conflict) else 400
+        return _problem(visit, visit.reworded(str(error)), status)
     except Exception:
         logging.getLogger("mturk_pipeline").exception("The console failed at %s.", page.path)
         return _problem(visit, FAULT, 500)

@@ -84,7 +84,7 @@ def test_the_whole_way(page, tmp_path):
         says(page, "Read 5 items")
 
         file = tmp_path / "Pilot/campaign.yaml"
-        page.get_by_label("Title").fill("Is it odd?")
+        page.get_by_label("Title", exact=True).fill("Is it odd?")
         page.reload()
         expect(page.frame_locator("iframe").get_by_text("Is it odd?").first).to_be_visible()
         look(page, "settings")

@@ -132,7 +132,9 @@ def test_uploads_become_a_campaign_that_gains_a_question(client, kind):
     settings = client.post("/new", data=form, files={"files": file}).json()["go"]
     assert client.get(settings).is_success
     typed = {"name": ["tone", "why"], "type": ["classify", "text"], "labels": ["a\nb", ""]}
-    typed |= {name: ["", ""] for name in ("title", "min", "max")}
+    typed |= {name: ["", ""] for name in ("title", "cant_tell", "min", "max", "low", "high")}
+    typed["required"] = ["yes", "no"]
     saved = client.post(settings, data={f"question.{key}": each for key, each in typed.items()})
     assert saved.is_success, saved.text
-    assert [each.name for each in api.settings_of(client.home / kind).questions] == ["tone", "why"]
+    questions = api.settings_of(client.home / kind).questions
+    assert [(each.name, each.required) for each in questions] == [("tone", True), ("why", False)]

@@ -16,7 +16,7 @@ from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import without_sign
 
 ACCURACY_SECONDS = 25
-NO_ESTIMATE = "It is estimated once there are votes, and not for scores or ranks."
+NO_ESTIMATE = "It is estimated once there are votes."
 # The first of these words in a note says where to act on it.
 _PLACES = {
     "refused": ("Check the files", "/check"),

@@ -10,6 +10,7 @@ from mturk_pipeline import api
 from mturk_pipeline.console.uploads import new_folder, save, save_one
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go, sandboxed
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.messages import count_of
 from mturk_pipeline.questions.registry import question_type
 
 UPLOADS = "uploads"
@@ -22,6 +23,18 @@ TYPES = {
     "pairwise": "Compare a pair",
     "text": "Write an answer",
 }
+# The keys that a type has, beside those that all have. Its form shows only these.
+TYPE_KEYS = {
+    "classify": ("labels", "cant_tell"),
+    "multilabel": ("labels", "cant_tell"),
+    "spans": ("labels", "cant_tell"),
+    "score": ("scale", "cant_tell"),
+    "rank": ("scale",),
+    "pairwise": ("cant_tell",),
+    "text": (),
+}
+SCALE_KEYS = ("min", "max", "low", "high")
+QUESTION_FIELDS = ("name", "type", "title", "labels", "required", "cant_tell", *SCALE_KEYS)
 ROLES = {
     "text": "Text to judge",
     "id": "Id",
@@ -38,14 +51,15 @@ KEYS = (
 
 
 def new_form(visit: Visit) -> Response:
-    return visit.page("new.html", types=TYPES)
+    return visit.page("new.html", types=TYPES, type_keys=TYPE_KEYS)
 
 
 def create(visit: Visit) -> Response:
     kind, files, controls = visit.text("kind"), visit.uploads("files"), visit.uploads("controls")
     if not files:
         raise PipelineError("Choose the files to label.")
-    labels, task = _lines(visit.text("labels")), visit.text("type")
+    task = visit.text("type")
+    labels = _lines(visit.text("labels")) if "labels" in TYPE_KEYS.get(task, ()) else []
     if question_type(task).fewest_labels == 2 and len(labels) < 2 and not controls:
         raise PipelineError("Workers need two labels or more to choose from. Write one to a line.")
     with new_folder(visit.workspace.home, visit.text("name")) as folder:
@@ -66,16 +80,21 @@ def create(visit: Visit) -> Response:
             **own,
         )
         api.require_own_images(made.file)
-    notes = [note.replace(str(folder), folder.name) for note in made.notes]
-    said = " ".join([f"Read {made.items:,} items and {made.controls:,} controls.", *notes])
-    return go(f"{visit.workspace.add(made.file).url}/settings", said)
+    campaign = visit.workspace.add(made.file)
+    read = f"Read {count_of(made.items, 'item')} and {count_of(made.controls, 'control')}."
+    return go(f"{campaign.url}/settings", visit.reworded(" ".join([read, *made.notes])))
 
 
 def settings_form(visit: Visit) -> Response:
     campaign = api.settings_of(visit.campaign.source)
     values = {key: _value(campaign, key) for key in KEYS}
     return visit.page(
-        "settings.html", values=values, columns=api.item_columns(campaign), roles=ROLES, types=TYPES
+        "settings.html",
+        values=values,
+        columns=api.item_columns(campaign),
+        roles=ROLES,
+        types=TYPES,
+        type_keys=TYPE_KEYS,
     )
 
 
@@ -96,7 +115,7 @@ def preview(visit: Visit) -> Response:
         api.require_own_images(campaign)
         return sandboxed(api.preview(campaign).html)
     except PipelineError as error:
-        return sandboxed(bytes(visit.page("no_preview.html", message=error).body).decode())
+        return sandboxed(bytes(visit.page("no_preview.html", message=str(error)).body).decode())
 
 
 def check(visit: Visit) -> Response:
@@ -122,34 +141,45 @@ def _changes(visit: Visit, campaign: api.Campaign) -> Iterator[tuple[str, Any]]:
         if visit.texts(key) and visit.text(key) != visit.text(f"was.{key}"):
             is_text = key.startswith(("task.", "columns."))
             yield key, visit.text(key).strip() or ("" if is_text else None)
-    fields = ("name", "type", "title", "labels", "min", "max")
     now, before = (
-        [visit.texts(f"{start}{each}") for each in fields]
+        [visit.texts(f"{start}{each}") for each in QUESTION_FIELDS]
         for start in ("question.", "was.question.")
     )
     if now != before:
-        typed = [dict(zip(fields, each, strict=True)) for each in zip(*now, strict=False)]
-        yield from _questions(campaign, [each for each in typed if each["type"]]).items()
+        forms = [dict(zip(QUESTION_FIELDS, each, strict=True)) for each in zip(*now, strict=False)]
+        yield from _question_changes(campaign, [each for each in forms if each["type"]]).items()
 
 
-def _questions(campaign: api.Campaign, typed: list[dict[str, str]]) -> dict[str, Any]:
-    if not typed:
+def _question_changes(campaign: api.Campaign, forms: list[dict[str, str]]) -> dict[str, Any]:
+    if not forms:
         raise PipelineError("A campaign needs a question. Choose a type for one.")
-    known = {(each.name, each.type): each for each in campaign.questions}
-    questions = []
-    for each in typed:
-        name, old = each["name"].strip(), known.get((each["name"].strip(), each["type"]))
-        # Keys that the form lacks are kept.
-        question = old.model_dump(mode="json", exclude_defaults=True) if old else {}
-        bounds = {end: each[end].strip() for end in ("min", "max") if each[end].strip()}
-        question |= {"title": each["title"].strip(), "labels": _lines(each["labels"])}
-        question["scale"] = question.get("scale", {}) | bounds
-        given = {key: value for key, value in question.items() if value not in ("", [], {})}
-        questions.append({"name": name, "type": each["type"], **given})
-    if len(questions) == 1 and not campaign.task.questions:
-        return {f"task.{key}": questions[0].get(key) for key in ("type", "labels", "scale")}
-    unused = dict.fromkeys(f"task.{key}" for key in ("type", "labels", "scale", "cant_tell"))
-    return {**unused, "task.questions": questions}
+    first, *others = questions = [_question(campaign, each) for each in forms]
+    # The short way to write a lone question, for as long as it can say all that was typed.
+    short = ("type", "labels", "scale", "cant_tell")
+    is_plain = first.keys() <= {"name", *short} and first["name"] == campaign.questions[0].name
+    if is_plain and not (others or campaign.task.questions):
+        return {f"task.{key}": first.get(key) for key in short}
+    return {**dict.fromkeys(f"task.{key}" for key in short), "task.questions": questions}
+
+
+def _question(campaign: api.Campaign, form: dict[str, str]) -> dict[str, Any]:
+    """Keys that the form lacks are kept."""
+    typed = {field: text.strip() for field, text in form.items()}
+    name, kind = typed["name"], typed["type"]
+    old = next(
+        (each for each in campaign.questions if (each.name, each.type) == (name, kind)), None
+    )
+    question = old.model_dump(mode="json", exclude_defaults=True) if old else {}
+    scale = question.get("scale", {}) | {key: typed[key] for key in SCALE_KEYS}
+    own = {
+        "labels": _lines(typed["labels"]),
+        "scale": {key: value for key, value in scale.items() if value != ""},
+        "cant_tell": typed["cant_tell"] == "yes" or None,
+    }
+    question |= {key: own[key] for key in TYPE_KEYS.get(kind, ())}
+    question |= {"title": typed["title"], "required": None if typed["required"] == "yes" else False}
+    given = {key: value for key, value in question.items() if value not in (None, "", [], {})}
+    return {"name": name, "type": kind, **given}
 
 
 ROUTES = [

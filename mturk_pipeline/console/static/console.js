@@ -1,6 +1,7 @@
 "use strict";
 
 const NO_ANSWER = "The console does not answer. What you typed is still here: try again.";
+const BRIEF_CHARACTERS = 30;
 const PREVIEW_PAUSE_MS = 700;
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const byId = (id) => document.getElementById(id);
@@ -82,7 +83,9 @@ document.addEventListener("click", (event) => {
 }, { capture: true });
 
 addEventListener("pageshow", () => all("form").forEach((form) => (form.ariaBusy = "false")));
-byId("said").textContent = sessionStorage.getItem("said") ?? "";
+const said = sessionStorage.getItem("said") ?? "";
+byId("said").textContent = said;
+byId("said").classList.toggle("brief", said.length > 0 && said.length <= BRIEF_CHARACTERS);
 sessionStorage.removeItem("said");
 
 // Drafts: what was typed and not sent outlasts a reload, for as long as the tab is open.
