@@ -113,6 +113,8 @@ def make_example(
             campaign, question, record = change.campaign, change.question, change.row.record()
             if change.row.item.hold or change.row.item.is_control:
                 raise change.refusal("is held or is a control, so workers must not be shown it.")
+            if question.columns:
+                raise change.refusal("cannot be an example, which has one text and no columns.")
             if _is_example(record, campaign):
                 raise change.refusal("is an example already. Change it in the campaign's file.")
         value = read_answer(question.for_truths, answer, record)

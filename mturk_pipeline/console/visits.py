@@ -271,5 +271,5 @@ def _exchanged_for_a_cookie(visit: Visit) -> Response:
 
 def _problem(visit: Visit, message: str, status: int) -> Response:
     if _is_browser(visit.request):
-        return visit.page("problem.html", status, message=message)
+        return visit.page("problem.html", status, message=message, status=status)
     return PlainTextResponse(message, status)

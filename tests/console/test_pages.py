@@ -76,6 +76,11 @@ def test_a_higher_budget_needs_a_confirmation_of_its_amount(client):
     assert api.settings_of(client.file).budget == 150
 
 
+def test_a_typo_in_the_settings_is_named_by_its_field(client):
+    refusal = client.post(f"{client.url}/settings", data={"hit.reward": "0,1o"}).text
+    assert refusal.startswith("“Pay for a HIT” is '0,1o'")
+
+
 @pytest.mark.parametrize(("kind", "shown"), [("estimate", "50.0%"), ("votes", "votes.csv")])
 def test_results_are_made_in_the_background(client, kind, shown):
     job = client.post(f"{client.url}/results/{kind}", data={"text": "on"}).json()["go"]

@@ -125,6 +125,9 @@ def _attention(campaign: OpenCampaign, found: api.Overview) -> Iterator[Attentio
         yield Attention(
             f"Workers could not settle {count_of(unresolved, 'item')}.", "Review", "/review"
         )
+    elif any(each.compares or not each.has_consensus for each in found.campaign.questions):
+        if not found.campaign.task.batch and api.next_to_review(campaign.source):
+            yield Attention("Workers' answers conflict on some settled items.", "Review", "/review")
     if doubtful := len(status.doubtful_controls):
         text = f"Good workers mostly miss {count_of(doubtful, 'control')}, which may be wrong."
         yield Attention(text, "Confirm or correct", "/controls")

@@ -24,7 +24,14 @@ _REPORT_POLICY = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-sr
 
 
 def results(visit: Visit) -> Response:
-    return visit.page("results.html", formats=FORMATS, models=MODELS, confidences=CONFIDENCES)
+    first = api.search_items(visit.campaign.source, limit=1).items
+    return visit.page(
+        "results.html",
+        formats=FORMATS,
+        models=MODELS,
+        confidences=CONFIDENCES,
+        names_documents=any(each.item.document for each in first),
+    )
 
 
 def export_labels(visit: Visit) -> Response:

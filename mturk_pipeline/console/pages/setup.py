@@ -1,7 +1,9 @@
 """Make a campaign from uploaded files, write its questions, and check it."""
 
+import re
 from collections.abc import Iterator
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 from starlette.responses import Response
@@ -43,11 +45,17 @@ ROLES = {
     "component": "What it is judged for",
     "document": "Document",
 }
+FIELDS = {
+    "task.title": "Title",
+    "task.instructions": "Instructions",
+    "hit.reward": "Pay for a HIT",
+    "hit.items": "Items in a HIT",
+    "hit.seconds_per_item": "Seconds for an item",
+    "policy.min_votes": "Votes at first",
+    "policy.max_votes": "Votes at most",
+}
 # The only keys that a page may set, beside the questions. None of them names a file or a secret.
-KEYS = (
-    *("task.title", "task.instructions", "hit.reward", "hit.items", "hit.seconds_per_item"),
-    *("policy.min_votes", "policy.max_votes", *(f"columns.{role}" for role in ROLES)),
-)
+KEYS = (*FIELDS, *(f"columns.{role}" for role in ROLES))
 
 
 def new_form(visit: Visit) -> Response:
@@ -92,6 +100,7 @@ def settings_form(visit: Visit) -> Response:
         "settings.html",
         values=values,
         columns=api.item_columns(campaign),
+        fields=FIELDS,
         roles=ROLES,
         types=TYPES,
         type_keys=TYPE_KEYS,
@@ -101,7 +110,7 @@ def settings_form(visit: Visit) -> Response:
 def save_settings(visit: Visit) -> Response:
     file = visit.campaign.file
     changes = dict(_changes(visit, api.settings_of(file)))
-    api.require_own_images(api.try_settings(file, changes))
+    api.require_own_images(_tried(file, changes))
     api.change_settings(file, changes)
     following = f"{visit.campaign.url}/review?queue=unposted" if visit.text("next") else ""
     return go(following, "Saved." if changes else "Nothing has changed.")
@@ -111,7 +120,7 @@ def preview(visit: Visit) -> Response:
     """Of the form as it stands, saved or not."""
     try:
         file = visit.campaign.file
-        campaign = api.try_settings(file, dict(_changes(visit, api.settings_of(file))))
+        campaign = _tried(file, dict(_changes(visit, api.settings_of(file))))
         api.require_own_images(campaign)
         return sandboxed(api.preview(campaign).html)
     except PipelineError as error:
@@ -124,6 +133,17 @@ def check(visit: Visit) -> Response:
     except PipelineError as error:
         found, problem = None, str(error)
     return visit.page("check.html", found=found, problem=problem)
+
+
+def _tried(file: Path, changes: dict[str, Any]) -> api.Campaign:
+    """A refusal names the form's fields, and no line of a file that was never saved."""
+    try:
+        return api.try_settings(file, changes)
+    except PipelineError as error:
+        message = re.sub(rf"(?m)^{re.escape(file.name)}(, line \d+)?: ", "", str(error))
+        for key, words in FIELDS.items():
+            message = re.sub(rf"'?{re.escape(key)}\b'?", f"“{words}”", message)
+        raise PipelineError(message) from None
 
 
 def _value(campaign: api.Campaign, key: str) -> str:
