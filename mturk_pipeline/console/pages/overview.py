@@ -118,6 +118,13 @@ def _faults(campaign: OpenCampaign) -> Iterator[Attention]:
         yield Attention(text, "Check the files", "/check")
 
 
+def _has_conflicts(campaign: OpenCampaign, found: api.Overview) -> bool:
+    """Ranks and free text are never counted as disputed, however much their votes differ."""
+    settings = found.campaign
+    has_such = any(each.compares or not each.has_consensus for each in settings.questions)
+    return has_such and not settings.task.batch and bool(api.next_to_review(campaign.source))
+
+
 def _attention(campaign: OpenCampaign, found: api.Overview) -> Iterator[Attention]:
     status = found.status
     yield from _faults(campaign)
@@ -125,9 +132,8 @@ def _attention(campaign: OpenCampaign, found: api.Overview) -> Iterator[Attentio
         yield Attention(
             f"Workers could not settle {count_of(unresolved, 'item')}.", "Review", "/review"
         )
-    elif any(each.compares or not each.has_consensus for each in found.campaign.questions):
-        if not found.campaign.task.batch and api.next_to_review(campaign.source):
-            yield Attention("Workers' answers conflict on some settled items.", "Review", "/review")
+    elif _has_conflicts(campaign, found):
+        yield Attention("Workers' answers conflict on some settled items.", "Review", "/review")
     if doubtful := len(status.doubtful_controls):
         text = f"Good workers mostly miss {count_of(doubtful, 'control')}, which may be wrong."
         yield Attention(text, "Confirm or correct", "/controls")
