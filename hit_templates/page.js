@@ -7,7 +7,7 @@ const form = byId("mturk_form"), submit = byId("submitButton"), progress = byId(
 const items = all(".item"), questions = all("fieldset", form), awaitedImages = new Set();
 const query = new URLSearchParams(location.search), PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE";
 const assignment = query.get("assignmentId") || PREVIEW, preview = assignment === PREVIEW;
-let current = items[0], since = performance.now(), banked = 0, sent = false, typed = "", typedAt = 0;
+let current = items[0], since = performance.now(), unrecorded = 0, sent = false, typed = "", typedAt = 0;
 
 const related = (list, to) => list.filter((each) => each.contains(to) || to.contains(each));
 const hasValue = (field) => field.name && (/radio|checkbox/.test(field.type) ? field.checked : field.value.trim());
@@ -30,8 +30,8 @@ function refresh() {
 
 // The time since the last answer was spent on the items that this one is about.
 function recordTime(about) {
-  const now = performance.now(), seconds = (banked + now - since) / 1000 / about.length;
-  [since, banked] = [now, 0];
+  const now = performance.now(), seconds = (unrecorded + now - since) / 1000 / about.length;
+  [since, unrecorded] = [now, 0];
   for (const item of about) {
     const field = form.elements["seconds_" + item.dataset.place];
     if (field) field.value = (Number(field.value) + seconds).toFixed(2);
@@ -113,7 +113,7 @@ form.addEventListener("submit", (event) => {
 });
 // Time in another tab is nobody's working time.
 document.addEventListener("visibilitychange", () => {
-  if (document.hidden) banked += performance.now() - since;
+  if (document.hidden) unrecorded += performance.now() - since;
   since = performance.now();
 });
 

@@ -1,5 +1,5 @@
 const list = byId("cards"), cards = () => [...list.children];
-const rankOf = (card) => form.elements["rank_" + card.dataset.place];
+const rankOf = (card) => form.elements[list.dataset.field + "_" + card.dataset.place];
 const ranking = list.closest("fieldset");
 
 function keepOrder() {

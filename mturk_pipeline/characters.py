@@ -16,7 +16,7 @@ _ESCAPED = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
 
 def plain(text: str) -> str:
-    """With single spaces, and accents in the one form, whichever system typed them."""
+    """With single spaces, and accents in Unicode's composed form (NFC)."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 

@@ -46,7 +46,7 @@ CROWD_SUFFIX = "~crowd"
 
 
 def draw_of(item: str, seed: int) -> int:
-    """An item's place in the seeded order that random samples are the start of."""
+    """An item's seeded random number. A random sample is the items with the lowest ones."""
     return int.from_bytes(hashlib.sha256(f"audit {seed} {item}".encode()).digest()[:8]) >> 1
 
 

@@ -17,14 +17,10 @@ Dollars = Annotated[
 ]
 # The path to a key, such as ("task", "examples", 0).
 Key = tuple[str | int, ...]
-# The keys that a broken rule rests on, the one to change first, and what to tell the user.
-Broken = tuple[list[Key], str]
+# A broken rule: the dotted keys that it rests on, with spaces between them and the one to change
+# first, and then the message.
+Broken = tuple[str, str]
 Share = Annotated[float, Field(ge=0, le=1)]
-
-
-def keys_named(names: str) -> list[Key]:
-    """From dotted names with spaces between them."""
-    return [tuple(name.split(".")) for name in names.split()]
 
 
 class Section(BaseModel):

@@ -50,7 +50,7 @@ class ControlFile(ItemFile):
 
 
 @dataclass(frozen=True, slots=True)
-class _Answers:
+class _AnswerColumns:
     """The columns that hold the experts' answers to one question, and how to read them."""
 
     positions: Sequence[int]
@@ -80,7 +80,7 @@ def read_controls(
 
     positions = _label_positions(table, columns)
     read = table.number_parser(*positions) if numeric else respell
-    return list(_without_content(table, columns, {"": _Answers(positions, read)}).items)
+    return list(_read_ids_and_answers(table, columns, {"": _AnswerColumns(positions, read)}).items)
 
 
 def read_truths(
@@ -89,16 +89,16 @@ def read_truths(
     """By question and id, from a table of ids and answers."""
     table = open_table(path, USUAL_COLUMNS, _label_headers(USUAL_COLUMNS, questions))
     answers = _answer_columns(table, USUAL_COLUMNS, questions, shared=shared)
-    return _without_content(table, USUAL_COLUMNS, answers).truths
+    return _read_ids_and_answers(table, USUAL_COLUMNS, answers).truths
 
 
-def _without_content(
-    table: Table, columns: Columns, answers: Mapping[str, _Answers]
+def _read_ids_and_answers(
+    table: Table, columns: Columns, answers: Mapping[str, _AnswerColumns]
 ) -> ControlFile:
     reader = ItemReader.of(table, columns, folders=[])
     if "id" not in reader.positions and not reader.has_content:
         raise InputError([table.lacks("'id' or 'item'", "Rename one.")])
-    file = _gather(reader, columns, answers)
+    file = _read_rows(reader, columns, answers)
     table.raise_problems()
     return file
 
@@ -111,7 +111,7 @@ def read_control_file(
 ) -> ControlFile:
     """A campaign's controls. Where its items are a folder, rows may name images in it.
 
-    A row with one of `item_ids` may have no label, as in a sample that is half filled in.
+    A row whose id is in `item_ids` may lack a label, as in a sample that is half filled in.
     """
     columns, questions = campaign.columns, campaign.questions
     try:
@@ -123,7 +123,7 @@ def read_control_file(
         elif not (folder_items or (campaign.documents and "id" in reader.positions)):
             reader.require_content()
         answers = _answer_columns(table, columns, questions, shared=campaign.task.is_comparison)
-        file = _gather(
+        file = _read_rows(
             reader,
             columns,
             answers,
@@ -136,7 +136,7 @@ def read_control_file(
             f"{path}: no row has a label that its experts agree on. "
             "Add some, or leave `controls:` empty in the campaign."
         )
-    return _among_folder(file, folder_items) if folder_items else file
+    return _match_to_folder(file, folder_items) if folder_items else file
 
 
 def truth_reader(
@@ -150,14 +150,13 @@ def truth_reader(
 
 
 def _label_headers(columns: Columns, questions: Sequence[Question] = ()) -> tuple[str, ...]:
-    named = (columns.label,) if isinstance(columns.label, str) else columns.label
-    return (*named, columns.expert, *LABEL_HEADERS, *(question.name for question in questions))
+    return (*columns.label_headers, columns.expert, *LABEL_HEADERS, *(q.name for q in questions))
 
 
 def _answer_columns(
     table: Table, columns: Columns, questions: Sequence[Question], *, shared: bool = False
-) -> dict[str, _Answers]:
-    """A question's column has its name. `label` serves for a lone one, and in a comparison."""
+) -> dict[str, _AnswerColumns]:
+    """A question's column has its name, or is `label` if it is alone or in a comparison."""
     answers = {}
     for question in questions:
         own = None if shared or question.name == "label" else table.find(question.name)
@@ -166,7 +165,7 @@ def _answer_columns(
             positions = _label_positions(table, columns) if own is None else [own]
             asked = question.for_truths
             read = truth_reader(table, positions, asked)
-            answers[question.name] = _Answers(positions, read, asked.agreed, asked.check_fit)
+            answers[question.name] = _AnswerColumns(positions, read, asked.agreed, asked.check_fit)
     if not answers:
         names = listing([question.name for question in questions])
         raise InputError([table.lacks(f"of {names}", "Add one for each question that it checks.")])
@@ -174,7 +173,7 @@ def _answer_columns(
 
 
 def _label_positions(table: Table, columns: Columns) -> list[int]:
-    names = (columns.label,) if isinstance(columns.label, str) else columns.label
+    names = columns.label_headers
     if names in {(), ("label",)}:
         if (position := table.find(*LABEL_HEADERS)) is not None:
             return [position]
@@ -187,10 +186,10 @@ def _label_positions(table: Table, columns: Columns) -> list[int]:
     return [position for position in positions.values() if position is not None]
 
 
-def _gather(
+def _read_rows(
     reader: ItemReader,
     columns: Columns,
-    answers: Mapping[str, _Answers],
+    answers: Mapping[str, _AnswerColumns],
     *,
     may_be_blank: Callable[[str], bool] = lambda _: False,
 ) -> ControlFile:
@@ -227,13 +226,16 @@ def _gather(
                 except ValueError as error:
                     table.complain(number, str(error))
     for name, each in answers.items():
-        _settle(file, name, given[name], each)
+        _set_truths(file, name, given[name], each)
     _keep_agreed(file, items)
     return file
 
 
-def _settle(
-    file: ControlFile, question: str, given: Mapping[str, Mapping[str, Value]], answers: _Answers
+def _set_truths(
+    file: ControlFile,
+    question: str,
+    given: Mapping[str, Mapping[str, Value]],
+    answers: _AnswerColumns,
 ) -> None:
     """A control has a truth where every expert who answered agrees."""
     agreed = {item: answers.agreed(list(each.values())) for item, each in given.items()}
@@ -257,7 +259,7 @@ def _keep_agreed(file: ControlFile, items: Mapping[str, Item]) -> None:
         )
 
 
-def _among_folder(file: ControlFile, folder_items: Sequence[Item]) -> ControlFile:
+def _match_to_folder(file: ControlFile, folder_items: Sequence[Item]) -> ControlFile:
     """Give controls that name one of the folder's images that image's id."""
     by_name = {Path(item.id).stem: item for item in folder_items}
     by_name |= {item.id: item for item in folder_items}
@@ -282,7 +284,7 @@ def _among_folder(file: ControlFile, folder_items: Sequence[Item]) -> ControlFil
     return file
 
 
-def among_documents(file: ControlFile, documents: DocumentFile) -> None:
+def match_to_documents(file: ControlFile, documents: DocumentFile) -> None:
     """Mask the controls as the items are. One that has an item's id becomes that item."""
     ids = {control.id: shared_id(control.id) for control in file.items}
     wanted = {name for name in ids.values() if name in documents.rows}
@@ -305,7 +307,7 @@ def among_documents(file: ControlFile, documents: DocumentFile) -> None:
 
 
 def add_crowd_controls(campaign: Campaign, file: ControlFile, items: Iterable[Item]) -> None:
-    """Each is a copy of an item, so that the votes which settled that item mark nobody."""
+    """Each is a copy of an item, so the votes that settled the item are not graded against it."""
     assert campaign.crowd_controls
     truths = read_truths(campaign.crowd_controls, campaign.questions)
     truths = {name: {shared_id(k): v for k, v in each.items()} for name, each in truths.items()}

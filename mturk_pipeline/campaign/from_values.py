@@ -9,14 +9,14 @@ from pydantic_core import to_jsonable_python
 
 from mturk_pipeline.campaign.loading import campaign_in
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.campaign.yaml_file import Document
+from mturk_pipeline.campaign.yaml_file import YamlFile
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.cell_types import ColumnTypes, cell_text, type_of_values
 from mturk_pipeline.files.tables import TableSource, read_table
 from mturk_pipeline.files.writing import write_table, write_text
 
 
-class _Keywords(Document):
+class _Unwritten(YamlFile):
     def refusal(self, problems: list[tuple[int, str]]) -> InputError:
         """The file does not exist yet, and the messages name the keys."""
         return InputError(list(dict.fromkeys(message for _, message in problems)))
@@ -24,7 +24,7 @@ class _Keywords(Document):
 
 def campaign_of(settings: Mapping[str, Any], file: Path) -> Campaign:
     """The campaign that `file` would hold with these settings. Nothing is written."""
-    return campaign_in(_Keywords(file, _as_typed(_plain(settings))))
+    return campaign_in(_Unwritten(file, _as_typed(_plain(settings))))
 
 
 def as_yaml(settings: Mapping[str, Any]) -> str:

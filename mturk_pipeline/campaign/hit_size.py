@@ -16,7 +16,7 @@ from mturk_pipeline.records import Item
 SPARE_BYTES = 1000
 SLIDER_BYTES = 150
 TERM_BYTES = len('<b class="term"></b>')
-# That our marketplace gives a local file.
+# The length of the address at which our marketplace serves a local file.
 ADDRESS_BYTES = 40
 FRAME_BYTES = ADDRESS_BYTES + 60
 # Has every part that an item can have, with next to nothing in each.
@@ -40,13 +40,13 @@ def too_long(campaign: Campaign, *files: ItemFile) -> Iterator[str]:
     if not has_images:
         fixed, markup = _page_bytes(campaign, with_images=False)
     spare = QUESTION_BYTES - fixed
-    room = spare // places - markup
-    over = [(place, size) for place, size in long if size > room]
-    if room > 0 and len(over) <= max(total // 2, 3):
+    limit = spare // places - markup
+    over = [(place, size) for place, size in long if size > limit]
+    if limit > 0 and len(over) <= max(total // 2, 3):
         for place, size in over:
             yield (
                 f"{place}: it is too long for a HIT, at {size:,} bytes where "
-                f"there is room for {room:,}. Shorten it, or lower hit.items."
+                f"there is room for {limit:,}. Shorten it, or lower hit.items."
             )
     elif spare <= markup:
         yield (
@@ -58,13 +58,13 @@ def too_long(campaign: Campaign, *files: ItemFile) -> Iterator[str]:
         cure = f"Lower hit.items to {fitting}, or use" if fitting else "Use"
         yield (
             f"{campaign.file}: with {count_of(places, 'place')}, a HIT has room for "
-            f"{max(room, 0):,} bytes in each, too little for {count_of(len(over), 'item')}. "
+            f"{max(limit, 0):,} bytes in each, too little for {count_of(len(over), 'item')}. "
             f"{cure} fewer or shorter labels, examples or texts."
         )
 
 
 def _page_bytes(campaign: Campaign, *, with_images: bool) -> tuple[int, int]:
-    """Of the largest page without its places, and of one empty place."""
+    """The size of the largest page without its items, and that of one empty item."""
     item, sizes = replace(_EMPTY, images=(".",) * with_images, twin_of="."), []
     for questions in campaign.forms.values():
         page = Page(campaign, questions)

@@ -8,12 +8,12 @@ from mturk_pipeline.campaign import added_controls
 from mturk_pipeline.campaign.controls import (
     ControlFile,
     add_crowd_controls,
-    among_documents,
+    match_to_documents,
     read_control_file,
 )
 from mturk_pipeline.campaign.documents import DocumentFile, read_document_file
 from mturk_pipeline.campaign.hit_size import too_long
-from mturk_pipeline.campaign.hosting import check_images
+from mturk_pipeline.campaign.image_checks import check_images
 from mturk_pipeline.campaign.items import ItemFile, read_item_file
 from mturk_pipeline.campaign.notes import notes_on
 from mturk_pipeline.campaign.settings import Campaign
@@ -44,7 +44,7 @@ class Inputs:
     # By question: each control's truth, and with several experts all their answers.
     truths: Mapping[str, Mapping[str, Value]]
     expert_votes: Mapping[str, Sequence[Vote]]
-    # The controls that the items' file lists too: their place in it, and as it has them.
+    # The controls that are also in the items' file, by id: their position and item there.
     listed_controls: Mapping[str, tuple[int, Item]]
     # Ids that must not be published yet, each with the reason and the cure.
     held: Mapping[str, str]
@@ -60,8 +60,8 @@ def read_inputs(campaign: Campaign) -> Inputs:
     problems = [
         *items.problems,
         *controls.problems,
-        *_ids_of_twins(twins, items, controls),
-        *_unfit(campaign, items, controls),
+        *_ids_taken_by_twins(twins, items, controls),
+        *_unusable_items(campaign, items, controls),
         *too_long(_without_missing_template(campaign), items, controls),
         *_missing_files(campaign),
         *_empty_tutorial(campaign),
@@ -71,10 +71,11 @@ def read_inputs(campaign: Campaign) -> Inputs:
     if problems:
         raise InputError(list(dict.fromkeys(problems)))
     check_images(campaign, items.items, controls.items)
-    held, remarks = _held(campaign, items, controls), list(notes_on(campaign, items, controls))
+    held = _held_for_identifiers(campaign, items, controls)
+    warnings = list(notes_on(campaign, items, controls))
     if campaign.crowd_controls:
         add_crowd_controls(campaign, controls, (e for e in items.items if e.id not in held))
-    notes = [*items.notes, *controls.notes, *remarks]
+    notes = [*items.notes, *controls.notes, *warnings]
     for twin in twins:
         items.items.append(twin)
         if twin.original in held:
@@ -94,11 +95,11 @@ def read_inputs(campaign: Campaign) -> Inputs:
 
 
 def _read_files(campaign: Campaign) -> tuple[ItemFile, ControlFile, dict[str, tuple[int, Item]]]:
-    asked_about = campaign.task.asked_columns
+    asked = campaign.task.asked_columns
     items = (
         read_document_file(campaign)
         if campaign.documents
-        else read_item_file(campaign.items, campaign.columns, campaign.file.parent, asked_about)
+        else read_item_file(campaign.items, campaign.columns, campaign.file.parent, asked)
     )
     in_folder = is_folder(campaign.items) and not campaign.documents
     controls = ControlFile(campaign.added_controls or campaign.file)
@@ -107,7 +108,7 @@ def _read_files(campaign: Campaign) -> tuple[ItemFile, ControlFile, dict[str, tu
         ids = {image.id for image in images} or items.rows
         controls = read_control_file(campaign, campaign.controls, images, ids)
         if isinstance(items, DocumentFile):
-            among_documents(controls, items)
+            match_to_documents(controls, items)
     if campaign.added_controls:
         added_controls.add_to(controls, campaign, items)
     by_id = {control.id: control for control in controls.items}
@@ -147,24 +148,24 @@ def _twins(items: Sequence[Item], campaign: Campaign) -> Iterator[Item]:
             yield replace(item, id=item.id + TWIN_SUFFIX, twin_of=item.id)
 
 
-def _ids_of_twins(twins: Sequence[Item], *files: ItemFile) -> Iterator[str]:
+def _ids_taken_by_twins(twins: Sequence[Item], *files: ItemFile) -> Iterator[str]:
     for twin in twins:
         for file in (file for file in files if twin.id in file.rows):
             yield f"{file.place(twin)}: ids that end in {TWIN_SUFFIX} are twins'. Change it."
 
 
-def _unfit(campaign: Campaign, *files: ItemFile) -> Iterator[str]:
-    """Items that lack what a page needs. A control without a shown column would stand out."""
-    fussy = [
+def _unusable_items(campaign: Campaign, *files: ItemFile) -> Iterator[str]:
+    """Those that lack what a page shows. A control without a shown column could be spotted."""
+    checking = [
         each for each in campaign.questions if type(each).check_item is not Question.check_item
     ]
     for file in (file for file in files if file.items):
         headers = set(map(header_key, file.items[0].columns))
         for name in (name for name in campaign.task.show if header_key(name) not in headers):
             yield f"{file.path}: there is no column {quote(name)}. Add it, or correct task.show."
-        for item in file.items if fussy else ():
+        for item in file.items if checking else ():
             try:
-                for question in fussy:
+                for question in checking:
                     question.check_item(item)
             except ValueError as error:
                 yield f"{file.place(item)}: {error}"
@@ -189,7 +190,7 @@ def _empty_tutorial(campaign: Campaign) -> Iterator[str]:
         )
 
 
-def _held(campaign: Campaign, *files: ItemFile) -> dict[str, str]:
+def _held_for_identifiers(campaign: Campaign, *files: ItemFile) -> dict[str, str]:
     if campaign.identifiers_ok is True or campaign.documents:  # documents are masked instead
         return {}
     cleared, columns = set(campaign.identifiers_ok or ()), campaign.task.shown_columns

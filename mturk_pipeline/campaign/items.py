@@ -41,7 +41,7 @@ USUAL_HEADERS = {
 
 @dataclass(slots=True)
 class ItemFile:
-    """Items with the place that each came from, so that later checks can name it."""
+    """Items with their row numbers, for the messages of later checks."""
 
     path: Path
     items: DiskList[Item] = field(default_factory=DiskList)
@@ -73,20 +73,20 @@ def folder_of(source: TableSource) -> Path:
 
 
 def read_item_file(
-    source: TableSource, columns: Columns, base: Path, asked_about: Sequence[str] = ()
+    source: TableSource, columns: Columns, base: Path, asked_columns: Sequence[str] = ()
 ) -> ItemFile:
     """The items that can be read, and the problems of the rest. Images are relative to `base`.
 
-    `asked_about` are further columns that a question shows, which can stand in for a text.
+    `asked_columns` are further columns that a question shows, which can stand in for a text.
     """
     path = path_of(source)
     if path and is_folder(path):
         return _read_folder(path, base)
     try:
-        table = open_table(source, columns, asked_about)
+        table = open_table(source, columns, asked_columns)
         path = path or table.path
         file = ItemFile(path, types=table.types, problems=table.problems, notes=table.notes)
-        reader = ItemReader.of(table, columns, [base, folder_of(source)], asked_about)
+        reader = ItemReader.of(table, columns, [base, folder_of(source)], asked_columns)
         reader.require_columns(columns)
         file.made_ids = "id" not in reader.positions
         for number, item, _ in reader.rows():
@@ -132,7 +132,7 @@ class ItemReader:
     positions: dict[str, int]
     # Where to look for images. Paths are given relative to the first. With none, they go unread.
     folders: Sequence[Path]
-    asked_about: Sequence[int] = ()
+    asked_columns: Sequence[int] = ()
 
     @classmethod
     def of(
@@ -140,10 +140,10 @@ class ItemReader:
         table: Table,
         columns: Columns,
         folders: Sequence[Path],
-        asked_about: Sequence[str] = (),
+        asked_columns: Sequence[str] = (),
     ) -> "ItemReader":
-        further = {name: table.find(name) for name in asked_about}
-        if absent := [name for name, position in further.items() if position is None]:
+        asked = {name: table.find(name) for name in asked_columns}
+        if absent := [name for name, position in asked.items() if position is None]:
             raise InputError([table.lacks(quote(n), "The question needs it.") for n in absent])
         found = {role: table.find(*_headers(role, columns)) for role in USUAL_HEADERS}
         # A column that the campaign gives one role is not also guessed to have another.
@@ -153,11 +153,11 @@ class ItemReader:
             for role, position in found.items()
             if position is not None and (role in _renamed(columns) or position not in named)
         }
-        return cls(table, positions, folders, [at for at in further.values() if at is not None])
+        return cls(table, positions, folders, [at for at in asked.values() if at is not None])
 
     @property
     def has_content(self) -> bool:
-        return bool({"text", "image"} & self.positions.keys() or self.asked_about)
+        return bool({"text", "image"} & self.positions.keys() or self.asked_columns)
 
     def require_columns(self, columns: Columns) -> None:
         for role in _renamed(columns):
@@ -198,8 +198,8 @@ class ItemReader:
             raise ValueError("it holds a zero byte or half of a Unicode character. Retype it.")
         typed = {role: cells[position] for role, position in self.positions.items()}
         text, image = typed.get("text", ""), typed.get("image", "").strip()
-        further = [cells[position] for position in self.asked_about]
-        if self.has_content and not (text.strip() or image or further):
+        asked = [cells[position] for position in self.asked_columns]
+        if self.has_content and not (text.strip() or image or asked):
             wanted = " or ".join(role for role in ("text", "image") if role in typed)
             raise ValueError(f"it has no {wanted}. Fill that in, or delete the row.")
         context, component = typed.get("context", ""), typed.get("component", "").strip()
@@ -209,18 +209,18 @@ class ItemReader:
             if image and self.folders
             else ()
         )
-        images += self._images_in(further)
+        images += self._images_in(asked)
         if "id" in typed:
             item_id = _checked_id(typed["id"].strip())
-        elif not (text or further) and len(image) <= MAX_ID_CHARACTERS:
+        elif not (text or asked) and len(image) <= MAX_ID_CHARACTERS:
             item_id = image
         else:
-            item_id = _digest(text, context, component, document, image, *further)
+            item_id = _digest(text, context, component, document, image, *asked)
         row = {name: cell for name, cell in zip(self.table.header, cells, strict=True) if name}
         return Item(item_id, text, context, component, document, images, row)
 
     def _images_in(self, cells: Sequence[str]) -> tuple[str, ...]:
-        """Where every column that a question shows names an image, as those of a pair may."""
+        """The images in a question's columns, if each names one, as in a pair of images."""
         names = [cell.strip() for cell in cells]
         if not (self.folders and all(map(names_image, names))):
             return ()

@@ -1,4 +1,4 @@
-"""Walk the campaign's keys, and put pydantic's findings about them in a user's words."""
+"""List the campaign's keys, and reword pydantic's errors about them for users."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,6 +46,10 @@ class Fault:
 
 def dotted(key: Key) -> str:
     return ".".join(part for part in key if isinstance(part, str))
+
+
+def from_dotted(name: str) -> Key:
+    return tuple(int(part) if part.isdigit() else part for part in name.split("."))
 
 
 def all_keys(above: Key = ()) -> Iterator[tuple[Key, FieldInfo]]:

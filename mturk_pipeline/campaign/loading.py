@@ -11,10 +11,10 @@ import yaml
 from pydantic import ValidationError
 
 from mturk_pipeline.campaign.examples import as_shown
-from mturk_pipeline.campaign.keys import explain, fields_at
+from mturk_pipeline.campaign.keys import explain, fields_at, from_dotted
 from mturk_pipeline.campaign.rules import broken_rules
 from mturk_pipeline.campaign.settings import Campaign, Example
-from mturk_pipeline.campaign.yaml_file import MAX_BYTES, Document, read_yaml
+from mturk_pipeline.campaign.yaml_file import MAX_BYTES, YamlFile, read_yaml
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.images import find_frames
 from mturk_pipeline.files.sources import is_folder
@@ -24,7 +24,7 @@ DEFAULT_FILE = "campaign.yaml"
 NOT_CAMPAIGNS = {".csv", ".tsv", ".jsonl", ".parquet", ".xlsx", ".db"}
 SQLITE = "sqlite:///"
 # These take the place of faulty required keys, so that the other keys can still be checked.
-STAND_INS: dict[Key, Any] = {
+PLACEHOLDERS: dict[Key, Any] = {
     ("name",): "-",
     ("items",): "-",
     ("controls",): None,
@@ -34,7 +34,7 @@ STAND_INS: dict[Key, Any] = {
 }
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_OWN_LINE = re.compile(rb"^(?:\xef\xbb\xbf)?((?:name|database): .*)", re.MULTILINE)
+_NAME_OR_DATABASE = re.compile(rb"^(?:\xef\xbb\xbf)?((?:name|database): .*)", re.MULTILINE)
 
 
 def load_campaign(campaign: Campaign | str | Path) -> Campaign:
@@ -48,25 +48,24 @@ def load_campaign(campaign: Campaign | str | Path) -> Campaign:
     return campaign_in(read_yaml(path))
 
 
-def campaign_in(document: Document) -> Campaign:
-    if not isinstance(document.data, dict):
-        raise document.refusal(
+def campaign_in(file: YamlFile) -> Campaign:
+    if not isinstance(file.data, dict):
+        raise file.refusal(
             [(1, "this is not a campaign. `mturk-pipeline init DIR` writes one to start from.")]
         )
-    _drop_empty_keys(document.data, ())
-    fill_in_environment(document)
-    if "file" in document.data:
-        document.problems.append(
-            (document.line(("file",)), "unknown key 'file'. Did you mean 'items'?")
-        )
-    document.data["file"] = document.path.absolute()
-    loaded, faulty = _validate(document)
-    for keys, message in broken_rules(loaded):
+    _drop_empty_keys(file.data, ())
+    fill_in_environment(file)
+    if "file" in file.data:
+        file.problems.append((file.line(("file",)), "unknown key 'file'. Did you mean 'items'?"))
+    file.data["file"] = file.path.absolute()
+    loaded, faulty = _validate(file)
+    for names, message in broken_rules(loaded):
+        keys = list(map(from_dotted, names.split()))
         if not any(_overlap(key, bad) for key in keys for bad in faulty):
-            typed = next((key for key in keys if key in document.lines), keys[0])
-            document.problems.append((document.line(typed), message))
-    if document.problems:
-        raise document.refusal(document.problems)
+            typed = next((key for key in keys if key in file.lines), keys[0])
+            file.problems.append((file.line(typed), message))
+    if file.problems:
+        raise file.refusal(file.problems)
     return _resolve(loaded)
 
 
@@ -74,20 +73,20 @@ def campaign_file(path: str | Path) -> Path:
     return Path(path) / DEFAULT_FILE if is_folder(Path(path)) else Path(path)
 
 
-def name_and_database(file: Path) -> tuple[str | None, str]:
-    """As far as they can be told from a file that is broken or gone, each line read on its own."""
-    document = Document(file, {})
+def name_and_database(path: Path) -> tuple[str | None, str]:
+    """For a file that may be broken or gone. Each of the two lines is parsed by itself."""
+    file = YamlFile(path, {})
     with suppress(OSError):
-        for line in _OWN_LINE.findall(file.read_bytes()[:MAX_BYTES]):
+        for line in _NAME_OR_DATABASE.findall(path.read_bytes()[:MAX_BYTES]):
             with suppress(yaml.YAMLError):
-                document.data |= yaml.load(line, yaml.BaseLoader)
-    fill_in_environment(document)
-    if document.problems:
-        raise document.refusal(document.problems)
-    name, database = document.data.get("name"), document.data.get("database")
+                file.data |= yaml.load(line, yaml.BaseLoader)
+    fill_in_environment(file)
+    if file.problems:
+        raise file.refusal(file.problems)
+    name, database = file.data.get("name"), file.data.get("database")
     if not database or not isinstance(database, str):
         database = Campaign.model_fields["database"].default
-    return str(name) if name else None, absolute_database(database, file.absolute().parent)
+    return str(name) if name else None, absolute_database(database, path.absolute().parent)
 
 
 def _drop_empty_keys(data: Any, key: Key) -> None:
@@ -103,56 +102,56 @@ def _drop_empty_keys(data: Any, key: Key) -> None:
                 _drop_empty_keys(value, (*key, name))
 
 
-def fill_in_environment(document: Document) -> None:
+def fill_in_environment(file: YamlFile) -> None:
     """Replace ${NAME} in the database's address, so that no password need be in the file."""
-    address = document.data.get("database")
+    address = file.data.get("database")
     if not isinstance(address, str):
         return
     unset = [name for name in _VARIABLE.findall(address) if name not in os.environ]
     for name in unset:
         problem = f"database needs the environment variable {name}, which is not set. Set it."
-        document.problems.append((document.line(("database",)), problem))
+        file.problems.append((file.line(("database",)), problem))
 
     def value(found: re.Match[str]) -> str:
         is_password = "@" in address[found.end() :]
         return url_quote(os.environ[found[1]], safe="") if is_password else os.environ[found[1]]
 
     if unset:
-        del document.data["database"]
+        del file.data["database"]
     else:
-        document.data["database"] = _VARIABLE.sub(value, address)
+        file.data["database"] = _VARIABLE.sub(value, address)
 
 
-def _validate(document: Document) -> tuple[Campaign, list[Key]]:
-    """Record each faulty key and take it out, until what is left is a campaign."""
+def _validate(file: YamlFile) -> tuple[Campaign, list[Key]]:
+    """Record and remove the faulty keys, until the rest is a valid campaign."""
     faulty: list[Key] = []
     while True:
         try:
-            return Campaign.model_validate(document.data), faulty
+            return Campaign.model_validate(file.data), faulty
         except ValidationError as error:
             faults = {fault.key: fault for fault in map(explain, error.errors())}
         # A misspelt key is one mistake, not also a missing key.
         reported = [*faulty, *(fault.meant for fault in faults.values() if fault.meant)]
-        # Backwards, so that taking an entry out of a list moves none that is yet to go.
+        # Backwards, so that removing a list's entry does not shift those still to be removed.
         for key, fault in reversed(faults.items()):
             if not (fault.missing and any(_overlap(key, each) for each in reported)):
-                document.problems.append((document.line(key), fault.message))
-            _take_out(document.data, key[:-1] if fault.missing and key not in STAND_INS else key)
+                file.problems.append((file.line(key), fault.message))
+            _remove_key(file.data, key[:-1] if fault.missing and key not in PLACEHOLDERS else key)
         faulty = [*reported, *faults]
 
 
-def _take_out(data: Any, key: Key) -> None:
+def _remove_key(data: Any, key: Key) -> None:
     try:
         for part in key[:-1]:
             data = data[part]
-        if key in STAND_INS:
-            data[key[-1]] = STAND_INS[key]
+        if key in PLACEHOLDERS:
+            data[key[-1]] = PLACEHOLDERS[key]
         elif isinstance(data, list):
             data.clear()
         else:
             del data[key[-1]]
     except LookupError:
-        pass  # it went with the section that held it
+        pass  # its section was removed already
 
 
 def _overlap(key: Key, other: Key) -> bool:

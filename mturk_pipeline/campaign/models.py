@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field
 from mturk_pipeline.messages import listing, quote
 from mturk_pipeline.network import is_loopback, is_web_address
 from mturk_pipeline.questions.base import Question
-from mturk_pipeline.sections import Broken, Key, Section
+from mturk_pipeline.sections import Broken, Section
 
 MAX_MODELS = 20
 THROUGH_AN_API = "through an API"
@@ -93,7 +93,7 @@ def broken_model_rules(
         if model.name in (each.name for each in models[:index]):
             faults.append(("name", "has the name of another model. Give it its own."))
         for name, cause in faults:
-            keys: list[Key] = [("models", index, name), ("models", index), ("task",)]
+            keys = f"models.{index}.{name} models.{index} task"
             yield keys, f"the model {quote(model.name)} {cause}"
 
 

@@ -1,4 +1,4 @@
-"""Things in a campaign's files that do not stop it, but that its owner should know."""
+"""Warnings about a campaign's files, none of which stops it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
@@ -14,9 +14,9 @@ from mturk_pipeline.messages import count_of, listing
 from mturk_pipeline.questions.base import column
 from mturk_pipeline.records import Item
 
-# Controls stand out when the share that has something differs from the items' by this much.
-TELLING_GAP = 0.5
-TELLING_LENGTH_RATIO = 3
+# Workers can spot controls if a trait is this much commoner or rarer in them than in the items.
+REVEALING_GAP = 0.5
+REVEALING_LENGTH_RATIO = 3
 ITEMS_COMPARED = 10_000
 TRAITS: dict[str, Callable[[Item], object]] = {
     "a context": lambda item: item.context,
@@ -53,7 +53,7 @@ def notes_on(campaign: Campaign, items: ItemFile, controls: ControlFile) -> Iter
         )
         return
     step = len(items.items) // ITEMS_COMPARED + 1
-    yield from _standing_out(list(islice(items.items, 0, None, step)), controls.items)
+    yield from _recognisable_controls(list(islice(items.items, 0, None, step)), controls.items)
     for question in () if campaign.task.is_comparison else campaign.questions:
         truths = set(controls.truths.get(question.name, {}).values())
         if absent := [label for label in question.classes if truths and label not in truths]:
@@ -84,16 +84,16 @@ def _repeats(items: ItemFile, controls: ItemFile, columns: Sequence[str]) -> Ite
         )
 
 
-def _standing_out(items: Sequence[Item], controls: Sequence[Item]) -> Iterator[str]:
+def _recognisable_controls(items: Sequence[Item], controls: Sequence[Item]) -> Iterator[str]:
     for trait, has in TRAITS.items():
         of_items, of_controls = (fmean(map(bool, map(has, each))) for each in (items, controls))
-        if abs(of_items - of_controls) >= TELLING_GAP:
+        if abs(of_items - of_controls) >= REVEALING_GAP:
             yield (
                 f"{of_items:.0%} of items have {trait}, and {of_controls:.0%} of controls, "
                 "so workers can tell which is the control. Make them alike."
             )
     in_items, in_controls = (median(len(one.text) for one in each) for each in (items, controls))
-    if 0 < min(in_items, in_controls) * TELLING_LENGTH_RATIO <= max(in_items, in_controls):
+    if 0 < min(in_items, in_controls) * REVEALING_LENGTH_RATIO <= max(in_items, in_controls):
         yield (
             f"A typical item has {in_items:,.0f} characters and a control {in_controls:,.0f}, "
             "so workers can tell which is the control. Make them alike."

@@ -76,27 +76,28 @@ class ShownExample:
 
 
 class Page:
-    """Asks some questions. A campaign's own template is tried at once, before any spending."""
+    """The page for some questions. A campaign's own template is tested before money is spent."""
 
     def __init__(self, campaign: Campaign, questions: Sequence[Question]) -> None:
         self._campaign, self._task, self._questions = campaign, campaign.task, questions
         self._language = campaign.language
         self._environment = _environment(self._language)
+        self._joins_questions = bool(self._task.questions) and not questions[0].compares
         self._own = self._task.template and campaign.file.parent / self._task.template
         if self._own:
             self._template = _load(self._own, self._language)
-            self._try_out()
+            self._check_own_template()
 
     def render(self, items: Sequence[Item], image_url: ImageUrl) -> str:
         """In ASCII, unless it is a batch's."""
         if self._task.batch:
             return self._task.batch.page(items[0])
         # Controls are turned as often as items are, or a turned image could not be a control.
-        chance = random.Random(repr([self._campaign.seed, *(item.id for item in items)])).random
+        draw = random.Random(repr([self._campaign.seed, *(item.id for item in items)])).random
         turned_share = self._task.twins / (1 + self._task.twins)
         places = []
         for number, item in enumerate(items, 1):
-            decoy = item.truth is not None and chance() < turned_share
+            decoy = item.truth is not None and draw() < turned_share
             places.append(self._place(number, item, image_url, bool(item.twin_of) or decoy))
         return to_ascii(self._fill(self._variables(image_url) | {"items": places}))
 
@@ -188,11 +189,10 @@ class Page:
         )
 
     def _fill(self, variables: Mapping[str, Any]) -> str:
-        first = self._questions[0]
-        if not self._own and self._task.questions and not first.compares:
+        if not self._own and self._joins_questions:
             return self._environment.get_template("questions.html").render(variables)
         if not self._own:
-            return _template_of(first, self._language).render(variables)
+            return _template_of(self._questions[0], self._language).render(variables)
         try:
             page = self._template.render(variables)
         except Exception as error:  # a user's template can raise anything
@@ -212,7 +212,7 @@ class Page:
             )
         return page
 
-    def _try_out(self) -> None:
+    def _check_own_template(self) -> None:
         item = Item("trial", text="B.", context="A. B. C.", component="D", images=("1", "2"))
         page = self.render([item] * self._campaign.hit.items, str)
         needs = {
@@ -223,7 +223,7 @@ class Page:
         for field in (self._task.field_of(each) for each in self._questions if each.required):
             needs[f"{field}_1".lower()] = f"have the fields {field}_1, {field}_2, ..."
         if missing := [need for mark, need in needs.items() if mark not in page.lower()]:
-            base = "questions" if self._task.questions else self._questions[0].type
+            base = "questions" if self._joins_questions else self._questions[0].type
             raise PipelineError(
                 f"{self._own}: the page must {' and '.join(missing)}. The simplest way is to "
                 f'begin with {{% extends "{base}.html" %}} and replace its blocks.'

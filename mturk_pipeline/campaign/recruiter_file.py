@@ -9,14 +9,14 @@ from mturk_pipeline.campaign.loading import absolute_database, fill_in_environme
 from mturk_pipeline.campaign.prolific import ProlificSettings
 from mturk_pipeline.campaign.rules import is_host_and_port
 from mturk_pipeline.campaign.settings import TlsSettings
-from mturk_pipeline.campaign.yaml_file import Document, read_yaml
+from mturk_pipeline.campaign.yaml_file import YamlFile, read_yaml
 from mturk_pipeline.sections import Section
 
 NEEDED_WITHOUT_A_TASK = ("title", "reward", "minutes")
 
 
 class RecruiterFile(Section):
-    """But for `requester`, the keys mean what they do in a campaign."""
+    """The keys other than `requester` mean the same as in a campaign."""
 
     requester: str
     """A requester of the marketplace. Its funds are the budget."""
@@ -30,13 +30,13 @@ class RecruiterFile(Section):
 
 def load_recruiter_file(path: Path) -> RecruiterFile | None:
     """None if the file names no requester, and so must be a campaign."""
-    document = None if path.is_dir() else read_yaml(path)
-    if not (document and isinstance(document.data, dict) and "requester" in document.data):
+    file = None if path.is_dir() else read_yaml(path)
+    if not (file and isinstance(file.data, dict) and "requester" in file.data):
         return None
-    fill_in_environment(document)
-    loaded = _validate(document)
-    if loaded is None or document.problems:
-        raise document.refusal(document.problems)
+    fill_in_environment(file)
+    loaded = _validate(file)
+    if loaded is None or file.problems:
+        raise file.refusal(file.problems)
     folder, tls = path.absolute().parent, None
     if loaded.tls:
         files = loaded.tls.files(folder)
@@ -45,12 +45,12 @@ def load_recruiter_file(path: Path) -> RecruiterFile | None:
     return loaded.model_copy(update={"database": database, "tls": tls})
 
 
-def _validate(document: Document) -> RecruiterFile | None:
+def _validate(file: YamlFile) -> RecruiterFile | None:
     def complain(key: tuple[str | int, ...], message: str) -> None:
-        document.problems.append((document.line(key), message))
+        file.problems.append((file.line(key), message))
 
     try:
-        loaded = RecruiterFile.model_validate(document.data)
+        loaded = RecruiterFile.model_validate(file.data)
     except ValidationError as error:
         for fault in error.errors():
             key, known = fault["loc"], ", ".join(RecruiterFile.model_fields)

@@ -1,4 +1,4 @@
-"""The rules of a campaign that no single key's type can state."""
+"""Check the rules of a campaign that involve several keys, or more than a key's type."""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +10,7 @@ from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.languages import find_language
 from mturk_pipeline.messages import listing, nearest, quote
 from mturk_pipeline.network import is_web_address, plain_http_problem
-from mturk_pipeline.questions.base import Question
-from mturk_pipeline.sections import Broken, Key, keys_named
+from mturk_pipeline.sections import Broken
 
 # Workers rank this many items at a time.
 TRIPLE = 3
@@ -34,100 +33,91 @@ def broken_rules(campaign: Campaign) -> Iterator[Broken]:
     yield from _workers(campaign)
     yield from _addresses(campaign)
     yield from _prolific(campaign)
-    if "invitations" in campaign.model_fields_set and (
-        campaign.prolific or campaign.marketplace != "local"
-    ):
-        cause = "invitations work only on `marketplace: local`, without prolific. Remove them."
-        yield keys_named("invitations marketplace prolific"), cause
 
 
 def _language(campaign: Campaign) -> Iterator[Broken]:
     try:
         find_language(campaign.task.language, campaign.file.parent)
     except PipelineError as error:
-        yield keys_named("task.language"), str(error)
+        yield "task.language", str(error)
 
 
 def _task(task: TaskSettings) -> Iterator[Broken]:
     if task.is_comparison and not 2 <= len(set(task.paradigms)) == len(task.paradigms):
-        yield keys_named("task.paradigms"), "task.paradigms must name two or three, each once."
+        yield "task.paradigms", "task.paradigms must name two or three, each once."
+    if task.is_comparison and task.cant_tell:
+        yield "task.cant_tell task.type", "task.cant_tell does not work in a comparison. Remove it."
     for name, cause in task.scale.faults():
-        yield keys_named(f"task.{name} task.scale"), f"task.{name} {cause}"
+        yield f"task.{name} task.scale", f"task.{name} {cause}"
     if not task.questions:
         return
     for key in (key for key in QUESTION_KEYS if key in task.model_fields_set):
-        yield [("task", key)], f"task.{key} belongs to one of task.questions. Move it there."
+        yield f"task.{key}", f"task.{key} belongs to one of task.questions. Move it there."
     if not any(question.required for question in task.questions):
-        yield keys_named("task.questions"), "every question is optional. Make one required."
+        yield "task.questions", "every question is optional. Make one required."
     seen = set()
     for index, question in enumerate(task.questions):
-        keys: list[Key] = [("task", "questions", index, "name"), ("task", "questions", index)]
-        name = header_key(question.name)
+        key, name = f"task.questions.{index}", header_key(question.name)
         if name in seen or name in TAKEN_NAMES:
-            yield keys, f"the name {quote(question.name)} is taken. Give the question another."
+            cause = f"the name {quote(question.name)} is taken. Give the question another."
+            yield f"{key}.name {key}", cause
         if question.compares and len(task.questions) > 1:
-            yield keys[1:], f"a {question.type} question fills a whole HIT. Ask it on its own."
+            yield key, f"a {question.type} question fills a whole HIT. Ask it on its own."
         seen.add(name)
 
 
 def _questions(task: TaskSettings) -> Iterator[Broken]:
-    rests_on = keys_named("task.type task.paradigms task.questions")
+    rests_on = "task.type task.paradigms task.questions"
     for index, question in enumerate(task.asked):
-        above: Key = ("task", "questions", index) if task.questions else ("task",)
+        above = f"task.questions.{index}" if task.questions else "task"
         prefix = f"in the question {quote(question.name)}, " if task.questions else "task."
         for name, cause in question.faults():
-            key = (*above, *name.split("."))
-            yield [key, key[: len(above) + 1], *rests_on], f"{prefix}{name} {cause}"
+            keys = f"{above}.{name} {above}.{name.partition('.')[0]} {rests_on}"
+            yield keys, f"{prefix}{name} {cause}"
 
 
 def _examples(task: TaskSettings) -> Iterator[Broken]:
     if task.tutorial and not task.examples:
-        yield keys_named("task.tutorial task.examples"), "a tutorial needs task.examples. Add some."
-    rests_on = keys_named("task.examples task.type task.labels task.scale task.questions")
+        yield "task.tutorial task.examples", "a tutorial needs task.examples. Add some."
+    rests_on = "task.examples task.type task.labels task.scale task.questions"
     names = [question.name for question in task.asked]
     for index, example in enumerate(task.examples):
-        key, name = ("task", "examples", index), f"example {index + 1}"
-        keys = [(*key, "answers" if example.answers else "label"), key, *rests_on]
+        key, name = f"task.examples.{index}", f"example {index + 1}"
+        keys = f"{key}.{'answers' if example.answers else 'label'} {key} {rests_on}"
         if not example.text and not example.image:
-            yield [key, ("task", "examples")], f"{name} shows nothing. Give it a text or an image."
+            yield f"{key} task.examples", f"{name} shows nothing. Give it a text or an image."
         if not example.label and not example.answers:
             yield keys, f"{name} has no label. Give it its right answer."
         if unknown := sorted(example.answers.keys() - set(names)):
             yield keys, f"in {name}, {listing(unknown)} is no question. Use {listing(names)}."
         for question in task.asked:
-            if fault := _fault_in_answer(task.answer_of(example, question), question):
-                yield keys, f"in {name}, {fault}"
-
-
-def _fault_in_answer(typed: str, question: Question) -> str | None:
-    try:
-        if typed:
-            question.for_truths.read_cell(typed)
-    except ValueError as error:
-        return str(error)
-    return None
+            try:
+                if typed := task.answer_of(example, question):
+                    question.for_truths.read_cell(typed)
+            except ValueError as error:
+                yield keys, f"in {name}, {error}"
 
 
 def _method(campaign: Campaign) -> Iterator[Broken]:
     try:
         campaign.method_for(campaign.questions[0])
     except PipelineError as error:
-        yield keys_named("method task.type task.questions"), f"in method: {error}"
+        yield "method task.type task.questions", f"in method: {error}"
 
 
 def _documents(campaign: Campaign) -> Iterator[Broken]:
     if campaign.crowd_controls and not campaign.has_controls:
-        yield keys_named("crowd_controls controls"), "crowd_controls needs controls too. Name them."
+        yield "crowd_controls controls", "crowd_controls needs controls too. Name them."
     if not campaign.documents:
         for key in sorted({"components", "splitting"} & campaign.model_fields_set):
             cure = "Write `documents:` in place of `items:`, or remove it."
-            yield keys_named(f"{key} documents"), f"{key} is for documents. {cure}"
+            yield f"{key} documents", f"{key} is for documents. {cure}"
         return
     if campaign.items != campaign.documents:
-        yield keys_named("items documents"), "there are both items and documents. Keep one."
+        yield "items documents", "there are both items and documents. Keep one."
     if isinstance(campaign.identifiers_ok, tuple):
         yield (
-            keys_named("identifiers_ok"),
+            "identifiers_ok",
             "documents are masked and not held, so identifiers_ok takes no ids. Remove it, or "
             "set it to true to turn masking off.",
         )
@@ -138,13 +128,13 @@ def _hit(campaign: Campaign) -> Iterator[Broken]:
     shows_controls = campaign.has_controls or "controls" in hit.model_fields_set
     if shows_controls and hit.controls >= hit.items:
         yield (
-            keys_named("hit.controls hit.items controls"),
+            "hit.controls hit.items controls",
             f"hit.controls is {hit.controls:g} of {hit.items} places, which leaves none for items. "
             "Lower it, or raise hit.items.",
         )
     if hit.items != TRIPLE and any(question.compares for question in campaign.questions):
         yield (
-            keys_named("hit.items task.type task.paradigms"),
+            "hit.items task.type task.paradigms",
             f"hit.items is {hit.items}, but workers rank three at a time. Set it to 3.",
         )
 
@@ -153,7 +143,7 @@ def _policy(campaign: Campaign) -> Iterator[Broken]:
     policy = campaign.policy
     if policy.min_votes > policy.max_votes:
         yield (
-            keys_named("policy.min_votes policy.max_votes"),
+            "policy.min_votes policy.max_votes",
             f"policy.min_votes is {policy.min_votes}, but max_votes is {policy.max_votes}. "
             "Lower the first or raise the second.",
         )
@@ -161,18 +151,18 @@ def _policy(campaign: Campaign) -> Iterator[Broken]:
         campaign.task.is_comparison or any(each.is_numeric for each in campaign.questions)
     ):
         yield (
-            keys_named("policy.name task.type"),
+            "policy.name task.type",
             "the adaptive policy does not work for scores or ranks. Use `name: agreement`.",
         )
     for target in ("target_accuracy", "target_cost"):
         if getattr(policy, target) and policy.name != "adaptive":
             yield (
-                keys_named(f"policy.{target} policy.name"),
+                f"policy.{target} policy.name",
                 f"policy.{target} needs `name: adaptive`. Add that, or remove the target.",
             )
     if policy.target_cost and policy.target_cost > campaign.budget:
         yield (
-            keys_named("policy.target_cost budget"),
+            "policy.target_cost budget",
             f"policy.target_cost is {policy.target_cost}, but the budget is {campaign.budget}. "
             "Lower the first or raise the second.",
         )
@@ -181,7 +171,7 @@ def _policy(campaign: Campaign) -> Iterator[Broken]:
 def _workers(campaign: Campaign) -> Iterator[Broken]:
     if campaign.workers.bonus and not (campaign.has_controls and campaign.hit.controls):
         yield (
-            keys_named("workers.bonus controls hit.controls"),
+            "workers.bonus controls hit.controls",
             "workers.bonus is earned on controls, and HITs have none. Add some, or remove it.",
         )
     for index, qualification in enumerate(campaign.workers.qualifications):
@@ -193,8 +183,8 @@ def _workers(campaign: Campaign) -> Iterator[Broken]:
         else:
             fits, wanted = given == 1, "exactly one value"
         if not fits:
-            key = ("workers", "qualifications")
-            yield [(*key, index), key], f"the comparator {comparator} takes {wanted}, not {given}."
+            keys = f"workers.qualifications.{index} workers.qualifications"
+            yield keys, f"the comparator {comparator} takes {wanted}, not {given}."
 
 
 def _prolific(campaign: Campaign) -> Iterator[Broken]:
@@ -202,27 +192,18 @@ def _prolific(campaign: Campaign) -> Iterator[Broken]:
     if prolific is None:
         return
     if campaign.marketplace != "local":
-        yield (
-            keys_named("marketplace"),
-            "prolific recruits for `marketplace: local` only. Use that.",
-        )
+        yield ("marketplace", "prolific recruits for `marketplace: local` only. Use that.")
     if campaign.fees:
-        yield keys_named("fees"), "with prolific, the fees are what Prolific charges. Remove fees."
+        yield "fees", "with prolific, the fees are what Prolific charges. Remove fees."
     if campaign.workers.reject:
-        yield (
-            keys_named("workers.reject"),
-            "Prolific allows no rejection for missed controls. Remove it.",
-        )
+        yield ("workers.reject", "Prolific allows no rejection for missed controls. Remove it.")
     for name in ("approval_rate", "locales"):
         if getattr(campaign.workers, name):
             cure = "Ask for it under prolific.filters instead."
-            yield (
-                keys_named(f"workers.{name}"),
-                f"only Prolific knows a participant's {name}. {cure}",
-            )
+            yield (f"workers.{name}", f"only Prolific knows a participant's {name}. {cure}")
     if prolific.reward and prolific.reward < prolific.hits * campaign.hit.reward:
         yield (
-            keys_named("prolific.reward prolific.hits hit.reward"),
+            "prolific.reward prolific.hits hit.reward",
             f"prolific.reward is less than {prolific.hits} HITs at {campaign.hit.reward} each. "
             "Raise it, or leave it out.",
         )
@@ -232,7 +213,7 @@ def _addresses(campaign: Campaign) -> Iterator[Broken]:
     marketplace = campaign.marketplace
     if marketplace not in MARKETPLACES and not is_web_address(marketplace):
         yield (
-            keys_named("marketplace"),
+            "marketplace",
             "marketplace must be local, sandbox, live or an http(s) URL with no password in it. "
             f"Did you mean {nearest(marketplace, MARKETPLACES)!r}?",
         )
@@ -240,27 +221,27 @@ def _addresses(campaign: Campaign) -> Iterator[Broken]:
         for name in ("listen", "public_url", "tls", "consent"):
             if getattr(campaign, name):
                 cure = "Remove it, or use `marketplace: local`."
-                yield keys_named(name), f"{name} is only for the embedded marketplace. {cure}"
+                yield name, f"{name} is only for the embedded marketplace. {cure}"
+    if "invitations" in campaign.model_fields_set and (campaign.prolific or marketplace != "local"):
+        cause = "invitations work only on `marketplace: local`, without prolific. Remove them."
+        yield "invitations marketplace prolific", cause
     if campaign.listen is not None and not is_host_and_port(campaign.listen):
-        yield keys_named("listen"), "listen must be HOST:PORT, such as 0.0.0.0:8000."
+        yield "listen", "listen must be HOST:PORT, such as 0.0.0.0:8000."
     if campaign.public_url is not None and not is_web_address(campaign.public_url):
-        yield (
-            keys_named("public_url"),
-            "public_url must be a URL, such as https://label.example.org.",
-        )
+        yield ("public_url", "public_url must be a URL, such as https://label.example.org.")
     elif marketplace == "local":
         yield from _tls(campaign)
     if not re.match(r"sqlite:///(?!:memory:).|postgres(ql)?(\+\w+)?://", campaign.database):
         forms = "sqlite:///FILE.db or postgresql://USER:PASSWORD@HOST/NAME"
-        yield keys_named("database"), f"database must be {forms}."
+        yield "database", f"database must be {forms}."
 
 
 def _tls(campaign: Campaign) -> Iterator[Broken]:
     host = (campaign.listen or "").rpartition(":")[0]
     if campaign.tls and not host:
-        yield keys_named("tls"), "tls needs a port. Add `listen`, such as 0.0.0.0:8443."
+        yield "tls", "tls needs a port. Add `listen`, such as 0.0.0.0:8443."
     if problem := plain_http_problem(host, campaign.public_url, has_certificate=bool(campaign.tls)):
-        yield keys_named("public_url listen tls"), problem
+        yield "public_url listen tls", problem
 
 
 def is_host_and_port(text: str) -> bool:

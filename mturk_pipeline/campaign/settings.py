@@ -37,7 +37,7 @@ from mturk_pipeline.sections import YEAR_SECONDS, Dollars, Section, Share
 MARKETPLACES = ("local", "sandbox", "live")
 MAX_QUESTIONS = 30
 MOST_PERSONAL_LINKS = 1000
-# The keys of a task that are its one question's.
+# In a task without `questions`, these keys describe its only question.
 QUESTION_KEYS = ("type", "labels", "scale", "cant_tell")
 # Amazon charged more from this many assignments, and no smaller HIT can be extended to it.
 LARGE_HIT = 10
@@ -60,6 +60,10 @@ class Columns(Section):
     """Header of a control's label, or a list with one header for each expert."""
     expert: str = "expert"
     """Header of the expert's name, where a control has one row for each expert."""
+
+    @property
+    def label_headers(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else self.label
 
 
 class Example(Section):
@@ -152,9 +156,9 @@ class TaskSettings(Section):
             return self.questions
         if self.is_comparison:
             return compared_questions(self.paradigms, self.labels, self.scale)
-        kind = question_type(self.type)
-        own = {key: getattr(self, key) for key in QUESTION_KEYS if key in kind.model_fields}
-        return (kind.model_validate(own),)
+        model = question_type(self.type)
+        own = {key: getattr(self, key) for key in QUESTION_KEYS if key in model.model_fields}
+        return (model.model_validate(own),)
 
     @property
     def shown_examples(self) -> tuple[Example, ...]:
@@ -162,7 +166,7 @@ class TaskSettings(Section):
 
     @property
     def asked_columns(self) -> tuple[str, ...]:
-        """Those that every item needs for its questions."""
+        """The columns that the questions need in every item."""
         return tuple(dict.fromkeys(name for question in self.asked for name in question.columns))
 
     @property
@@ -420,7 +424,7 @@ class Campaign(Section):
         raise PipelineError(f"{self.file} has no {name} task. Use {known}.")
 
     def method_for(self, question: Question, asked: str | None = None) -> str:
-        """A question that lacks a method which another has keeps its default."""
+        """A method that only some of the questions have leaves the others at their default."""
         name = asked or self.method
         is_anothers = any(name in each.methods for each in self.questions)
         if name is None or (is_anothers and name not in question.methods):

@@ -1,4 +1,4 @@
-"""Read YAML as plain data in which every value is the text that was typed, and has a line."""
+"""Read YAML into dicts, lists and the strings as typed, with the line number of each key."""
 
 import re
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ _NO_BREAK_SPACE = re.compile(r"^ *([\w-]+:)?\xa0", re.MULTILINE)
 
 
 @dataclass(slots=True)
-class Document:
+class YamlFile:
     path: Path
     data: Any = None
     lines: dict[Key, int] = field(default_factory=dict)
@@ -42,37 +42,37 @@ class Document:
         return InputError([f"{self.path}, line {line}: {message}" for line, message in ordered])
 
 
-def read_yaml(path: Path) -> Document:
+def read_yaml(path: Path) -> YamlFile:
     text = open_source(path, MAX_BYTES).read_text()
-    document = Document(path)
+    file = YamlFile(path)
     try:
-        _check_size(text, document)
+        _check_size(text, file)
         root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
-        raise document.refusal([_syntax_problem(error, text)]) from None
+        raise file.refusal([_syntax_problem(error, text)]) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
-        raise document.refusal([(line, "there is a control character. Delete it.")]) from None
-    document.data = root and _Builder(document).build(root, ())
-    return document
+        raise file.refusal([(line, "there is a control character. Delete it.")]) from None
+    file.data = root and _Builder(file).build(root, ())
+    return file
 
 
-def _check_size(text: str, document: Document) -> None:
+def _check_size(text: str, file: YamlFile) -> None:
     """Stop at the limits while parsing, before anything recursive begins."""
     depth = 0
     for count, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        _check_limits(document, event.start_mark.line + 1 if event.start_mark else 1, depth, count)
+        _check_limits(file, event.start_mark.line + 1 if event.start_mark else 1, depth, count)
 
 
-def _check_limits(document: Document, line: int, depth: int, values: int) -> None:
+def _check_limits(file: YamlFile, line: int, depth: int, values: int) -> None:
     if depth > MAX_DEPTH:
         message = f"this is nested more than {MAX_DEPTH} deep. Check the brackets and aliases."
-        raise document.refusal([(line, message)])
+        raise file.refusal([(line, message)])
     if values > MAX_VALUES:
         message = f"there are more than {MAX_VALUES:,} values. Shorten the lists and aliases."
-        raise document.refusal([(line, message)])
+        raise file.refusal([(line, message)])
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
@@ -90,20 +90,20 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
 
 @dataclass(slots=True)
 class _Builder:
-    document: Document
+    file: YamlFile
     values: int = 0
 
     def build(self, node: yaml.Node, key: Key) -> Any:
         self.values += 1
-        line = self.document.lines.setdefault(key, node.start_mark.line + 1)
-        _check_limits(self.document, line, len(key), self.values)
+        line = self.file.lines.setdefault(key, node.start_mark.line + 1)
+        _check_limits(self.file, line, len(key), self.values)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(each, (*key, index)) for index, each in enumerate(node.value)]
         if UNSTORABLE.search(node.value):
             problem = "an escape here is a control character or half of one. Type the text itself."
-            self.document.problems.append((line, problem))
+            self.file.problems.append((line, problem))
         # `null` may be a label, so it means "nothing" only as the value of another key.
         may_be_empty = (
             not node.value or not key or (isinstance(key[-1], str) and key[-1] != "label")
@@ -117,13 +117,13 @@ class _Builder:
             name, line = name_node.value, name_node.start_mark.line + 1
             if not isinstance(name, str):
                 problem = "a key must be a word. Put text with braces in quotation marks."
-                self.document.problems.append((line, problem))
+                self.file.problems.append((line, problem))
             elif name in mapping:
-                first = self.document.line((*key, name))
+                first = self.file.line((*key, name))
                 problem = f"the key {quote(name)} is already on line {first}. Keep one of them."
-                self.document.problems.append((line, problem))
+                self.file.problems.append((line, problem))
             else:
-                self.document.lines[*key, name] = line
+                self.file.lines[*key, name] = line
                 mapping[name] = self.build(value, (*key, name))
         if isinstance(mapping.get("<<"), dict):  # YAML's way to take over another section's keys
             return {**mapping.pop("<<"), **mapping}

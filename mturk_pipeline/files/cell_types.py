@@ -1,4 +1,4 @@
-"""A typed cell as the text that the pipeline keeps, and that text as a typed cell again."""
+"""Convert typed cells to the text that the pipeline stores, and back."""
 
 import json
 import re
@@ -57,7 +57,7 @@ def _rarer_text(value: Any) -> str:
 
 
 def json_value(value: Any) -> object:
-    """What stands in JSON for a value that JSON lacks."""
+    """For `json.dumps`: a replacement for a value that JSON has no type for."""
     if isinstance(value, JsonNumber):
         return json.loads(value.text)
     return value.tolist() if hasattr(value, "tolist") else cell_text(value)

@@ -14,15 +14,12 @@ _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 
 
 def header_key(header: str) -> str:
-    """The form in which `Worker ID`, `worker_id` and `WorkerId` are the same."""
+    """For comparing headers, so that `Worker ID`, `worker_id` and `WorkerId` are the same."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", unicodedata.normalize("NFKC", header)).casefold()
 
 
 def label_key(label: str) -> str:
-    """The form in which case, spacing and a spreadsheet's `1.0` for `1` make no difference.
-
-    Nor does a list around it, as in doccano's `["glad"]`.
-    """
+    """For comparing labels. It ignores case, spacing, `1.0` for `1`, and doccano's `["glad"]`."""
     if label.startswith('["') and len(entries := list_cell(label)) == 1:
         label = entries[0]
     return without_point(plain(unguarded(label)).casefold())
@@ -58,5 +55,5 @@ def match_label(typed: str, labels: Sequence[str]) -> str:
 
 
 def with_component(text: str, component: str) -> str:
-    """How a file of votes names an item that its text alone does not tell apart."""
+    """An item's name in a file of votes, where one text is judged for several components."""
     return f"{text.strip()} | {component.strip()}" if component.strip() else text

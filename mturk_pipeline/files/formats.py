@@ -33,8 +33,8 @@ class BadRow(list[str]):
 
 
 @dataclass(frozen=True, slots=True)
-class Grid:
-    """One way to read a file: a delimiter, a sheet. `rows` starts from the top at each call."""
+class RawTable:
+    """The unchecked rows of a file or sheet. Each call of `rows` starts from the top."""
 
     rows: Callable[[], Rows]
     # Given by formats that name their columns outside the rows.
@@ -46,7 +46,7 @@ class Grid:
 
 def delimited(
     source: InputFile, delimiter: str, *, quotes: bool = True, padded: bool = False
-) -> Grid:
+) -> RawTable:
     def rows() -> Rows:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
         with source.open_text() as text:
@@ -64,7 +64,7 @@ def delimited(
                 except csv.Error as error:
                     yield BadRow(_csv_problem(error))
 
-    return Grid(rows, delimiter=delimiter)
+    return RawTable(rows, delimiter=delimiter)
 
 
 def _csv_problem(error: csv.Error) -> str:
@@ -79,15 +79,15 @@ def _csv_problem(error: csv.Error) -> str:
     )
 
 
-def sentences(source: InputFile) -> Grid:
+def sentences(source: InputFile) -> RawTable:
     def rows() -> Rows:
         with source.open_text() as text:
             yield from ([line.strip()] for line in text)
 
-    return Grid(rows, header=("text",))
+    return RawTable(rows, header=("text",))
 
 
-def json_records(source: InputFile) -> Grid:
+def json_records(source: InputFile) -> RawTable:
     """JSON Lines, or one JSON list of objects. A key may first appear in any record."""
     records = partial(_json_records, source)
     keys: dict[str, object] = {}
@@ -102,7 +102,7 @@ def json_records(source: InputFile) -> Grid:
             else:
                 yield record
 
-    return Grid(rows, header=tuple(keys))
+    return RawTable(rows, header=tuple(keys))
 
 
 _decode_json = json.JSONDecoder(
@@ -136,8 +136,8 @@ def _json_record(value: object) -> dict[str, object] | BadRow:
     return BadRow('this is not a JSON object. Write one, such as {"id": "a1"}, on each line.')
 
 
-def sheets(source: InputFile, only: str | None) -> list[Grid]:
-    """A grid for each visible sheet of a workbook, or for the one named."""
+def sheets(source: InputFile, only: str | None) -> list[RawTable]:
+    """One for each visible sheet of a workbook, or for the one named."""
     openpyxl = import_extra("openpyxl", extra="xlsx", needed_for="Reading a workbook")
     damaged = source.refusal("this is not an xlsx workbook, or is damaged. Save it again as one.")
 
@@ -178,7 +178,7 @@ def sheets(source: InputFile, only: str | None) -> list[Grid]:
     chosen = [name for name in found if not only or name.casefold() == only.casefold()]
     if not chosen:
         raise source.refusal(f"there is no sheet {quote(only or '')}. Use {listing([*found])}.")
-    return [Grid(partial(rows, name), sheet=name) for name in chosen]
+    return [RawTable(partial(rows, name), sheet=name) for name in chosen]
 
 
 def _lacks_value(cell: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import narwhals as nw
 
 from mturk_pipeline.files.cell_types import ColumnTypes, cell_text, type_of_values
-from mturk_pipeline.files.formats import Grid, Rows
+from mturk_pipeline.files.formats import RawTable, Rows
 from mturk_pipeline.files.sources import InputFile
 from mturk_pipeline.tabular import Tabular
 
@@ -24,7 +24,7 @@ _TYPES = {
 _TRAILING_ZEROS = re.compile(r"(\.\d*[1-9])0+(?!\d)|\.0+(?!\d)")
 
 
-def in_memory(table: Any, source: InputFile) -> Grid:
+def in_memory(table: Any, source: InputFile) -> RawTable:
     """A data frame, an Arrow table, a Hugging Face dataset, a list of dicts or a result."""
     table = _as_dicts(table) if isinstance(table, Tabular) else table
     if isinstance(table, Sequence) and all(isinstance(row, Mapping) for row in table):
@@ -53,7 +53,7 @@ def in_memory(table: Any, source: InputFile) -> Grid:
         for start in range(0, len(frame), BATCH_ROWS):
             yield from text_rows(frame[start : start + BATCH_ROWS])
 
-    return Grid(rows, header=tuple(frame.columns), types=column_types(frame))
+    return RawTable(rows, header=tuple(frame.columns), types=column_types(frame))
 
 
 def _as_dicts(result: Tabular) -> list[dict[str, Any]]:
@@ -61,7 +61,7 @@ def _as_dicts(result: Tabular) -> list[dict[str, Any]]:
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def _records(records: Sequence[Mapping[Any, object]]) -> Grid:
+def _records(records: Sequence[Mapping[Any, object]]) -> RawTable:
     kinds: dict[object, set[type]] = defaultdict(set)
     for record in records:
         for key, value in record.items():
@@ -71,7 +71,7 @@ def _records(records: Sequence[Mapping[Any, object]]) -> Grid:
     def rows() -> Rows:
         return ([cell_text(record.get(key)) for key in kinds] for record in records)
 
-    return Grid(rows, header=tuple(map(str, kinds)), types=types)
+    return RawTable(rows, header=tuple(map(str, kinds)), types=types)
 
 
 def text_rows(frame: nw.DataFrame[Any]) -> Iterator[list[str]]:

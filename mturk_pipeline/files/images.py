@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".tif", ".tiff", ".bmp"}
-# Images all the same, which must not be passed over in silence.
+# Images that browsers cannot show. They get an error, so that none is skipped unnoticed.
 UNSHOWN_SUFFIXES = {".heic", ".dcm", ".svg", ".czi", ".nd2", ".lif"}
 # The marketplace serves the last two as PNG.
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "TIFF", "BMP")
@@ -74,7 +74,7 @@ def relative(path: Path, base: Path) -> str:
 
 
 def are_moved(before: Sequence[str], now: Sequence[str], base: Path) -> bool:
-    """Whether the files keep their names, and those left at the old place are the same."""
+    """Whether the files have the same names, and the same content as any still at the old path."""
 
     def is_moved(old: str, new: str) -> bool:
         if is_url(old) or is_url(new) or file_name(old) != file_name(new):
@@ -123,7 +123,7 @@ def images_and_stacks_in(folder: Path) -> list[Path]:
 
 
 def images_too_deep_in(folder: Path) -> Iterator[Path]:
-    """Those below the subfolders' own frames, which are part of no item."""
+    """Those two folders down, which belong to no item."""
     for subfolder in filter(is_folder, _listing(folder)):
         for deeper in filter(is_folder, _listing(subfolder)):
             yield from images_and_stacks_in(deeper)

@@ -7,6 +7,9 @@ from functools import partial
 
 from mturk_pipeline.messages import quote
 
+# What statistics packages write for a missing number, in lower case.
+NO_NUMBER = {"", "na", "n/a", "nan", "null", "none", "-"}
+
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _GROUPED_BY_COMMAS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+,\d*")

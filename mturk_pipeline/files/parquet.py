@@ -11,7 +11,7 @@ import narwhals as nw
 
 from mturk_pipeline.errors import import_extra
 from mturk_pipeline.files.cell_types import Value, cell_text
-from mturk_pipeline.files.formats import Grid, Rows, limit_unpacked
+from mturk_pipeline.files.formats import RawTable, Rows, limit_unpacked
 from mturk_pipeline.files.frames import BATCH_ROWS, column_types, text_rows
 from mturk_pipeline.files.sources import MEGABYTE, InputFile
 
@@ -20,7 +20,7 @@ BATCH_BYTES = 8 * MEGABYTE
 GROUP_ROWS = 16_384
 
 
-def read_parquet(source: InputFile) -> Grid:
+def read_parquet(source: InputFile) -> RawTable:
     with _parquet_file(source) as file:
         schema, metadata = file.schema_arrow, file.metadata
     if metadata.num_rows > MAX_ROWS:
@@ -38,7 +38,7 @@ def read_parquet(source: InputFile) -> Grid:
                 for batch in file.iter_batches(batch_rows, [group], use_threads=False):
                     yield from text_rows(_as_frame(_arrow().Table.from_batches([batch])))
 
-    return Grid(rows, tuple(schema.names), types=column_types(_as_frame(schema.empty_table())))
+    return RawTable(rows, tuple(schema.names), types=column_types(_as_frame(schema.empty_table())))
 
 
 def _arrow(module: str = "pyarrow") -> Any:

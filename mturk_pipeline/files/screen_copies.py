@@ -32,8 +32,8 @@ class Original:
 
 
 def copy_for_the_screen(folder: Path, target: Path) -> list[str]:
-    """Say what had to change. If nothing did, nothing is written."""
-    originals = _survey(folder)
+    """Returns notes on what was converted. If no image needs it, nothing is written."""
+    originals = _inspect_folder(folder)
     stacks, deep = sum(o.pages > 1 for o in originals), sum(bool(o.ranges) for o in originals)
     if not (stacks or deep):
         return []
@@ -53,12 +53,12 @@ def copy_for_the_screen(folder: Path, target: Path) -> list[str]:
     return notes
 
 
-def _survey(folder: Path) -> list[Original]:
+def _inspect_folder(folder: Path) -> list[Original]:
     originals, problems = [], []
     for entry in images_and_stacks_in(folder):
         for path in images_in(entry) if is_folder(entry) else [entry]:
             try:
-                originals.append(_look_at(path, relative(path, folder)))
+                originals.append(_inspect(path, relative(path, folder)))
             except ValueError as error:
                 problems.append(f"{folder}: {error}")
     if problems:
@@ -66,7 +66,7 @@ def _survey(folder: Path) -> list[Original]:
     return originals
 
 
-def _look_at(path: Path, name: str) -> Original:
+def _inspect(path: Path, name: str) -> Original:
     with opened(path, name) as image:
         pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
         if pages > MAX_FRAMES:

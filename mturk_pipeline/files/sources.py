@@ -84,7 +84,7 @@ class InputFile:
 
 
 def is_file(path: Path) -> bool:
-    """Path's own raises for a name that is too long, or in a folder that may not be read."""
+    """`Path.is_file` raises for a name that is too long, or in a folder that may not be read."""
     return os.path.isfile(path)  # noqa: PTH113
 
 

@@ -15,7 +15,7 @@ from mturk_pipeline.errors import InputError
 from mturk_pipeline.files import formats
 from mturk_pipeline.files.cell_types import ColumnTypes
 from mturk_pipeline.files.cells import header_key
-from mturk_pipeline.files.formats import MAX_COLUMNS, NO_DELIMITER, BadRow, Grid
+from mturk_pipeline.files.formats import MAX_COLUMNS, NO_DELIMITER, BadRow, RawTable
 from mturk_pipeline.files.numbers import column_parser, parse_number
 from mturk_pipeline.files.sources import MEGABYTE, InputFile, open_source
 from mturk_pipeline.messages import count_of, listing, quote
@@ -24,7 +24,7 @@ from mturk_pipeline.tabular import Tabular
 MAX_FILE_BYTES = 2048 * MEGABYTE
 MAX_PROBLEMS = 1_000
 HEADER_WITHIN_ROWS = 30
-# Small enough to stay in the processor's cache, and to be freed before the collector looks at it.
+# A block this small stays in the processor's cache, and is freed before garbage collection.
 BLOCK_ROWS = 512
 
 DELIMITERS = (",", "\t", ";", "|")
@@ -72,11 +72,11 @@ class Table:
     # For messages. A table in memory has a name such as `<DataFrame>`.
     path: Path
     header: tuple[str, ...]
-    grid: Grid
+    raw: RawTable
     header_row: int
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    _faulty_rows: list[int] = field(default_factory=list)
+    _faulty_rows: list[int] = field(default_factory=list, init=False)
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         for numbers, rows in self.blocks():
@@ -85,13 +85,13 @@ class Table:
     def blocks(self) -> Iterator[Block]:
         """Row numbers and rows, some hundreds at a time, for those who read by column."""
         first, untidy = self.header_row + 1, {"", *self._header_starts}
-        with closing(self.grid.rows()) as all_rows:
+        with closing(self.raw.rows()) as all_rows:
             body = islice(all_rows, self.header_row, None)
             while rows := list(islice(body, BLOCK_ROWS)):
                 numbers = range(first, first + len(rows))
                 first += len(rows)
                 is_even = set(map(len, rows)) == {len(self.header)}
-                has_lines = self.grid.delimiter and "\n" in "".join(chain.from_iterable(rows))
+                has_lines = self.raw.delimiter and "\n" in "".join(chain.from_iterable(rows))
                 if is_even and not has_lines and untidy.isdisjoint([r[0].strip() for r in rows]):
                     yield numbers, rows
                 elif (block := self._tidy(numbers, rows))[1]:
@@ -114,19 +114,19 @@ class Table:
     @property
     def types(self) -> ColumnTypes:
         """The columns that came in typed. `cell_types.typed_value` gives their cells back."""
-        return {name.strip(): kind for name, kind in self.grid.types.items()}
+        return {name.strip(): kind for name, kind in self.raw.types.items()}
 
     @property
     def decimal_comma(self) -> bool:
         """Spreadsheets separate by semicolons where the comma is the decimal mark."""
-        return self.grid.delimiter == ";"
+        return self.raw.delimiter == ";"
 
     def number(self, cell: str) -> float:
         return parse_number(cell, decimal_comma=self.decimal_comma)
 
     def number_parser(self, *positions: int) -> Callable[[str], float]:
         """For the cells of these columns, which together may show what `1.234` means."""
-        rows = islice(self.grid.rows(), self.header_row, None)
+        rows = islice(self.raw.rows(), self.header_row, None)
         cells = (row[at] for row in rows for at in positions if at < len(row))
         return column_parser(cells, decimal_comma=self.decimal_comma)
 
@@ -144,8 +144,8 @@ class Table:
     def _tidy(self, numbers: Sequence[int], rows: list[list[str]]) -> Block:
         width, last = len(self.header), list(map(header_key, self.header[-2:]))
         # A workbook does not store the empty cells that end a row.
-        least = 0 if self.grid.sheet else width - 2 * (last == UNFILLED_COLUMNS)
-        is_rare = sum("\n" in row[0] for row in rows if row) * 2 < len(rows)
+        least = 0 if self.raw.sheet else width - 2 * (last == UNFILLED_COLUMNS)
+        mostly_one_line = sum("\n" in row[0] for row in rows if row) * 2 < len(rows)
         kept: dict[int, list[str]] = {}
         for number, row in zip(numbers, rows, strict=True):
             if isinstance(row, BadRow):
@@ -154,10 +154,10 @@ class Table:
                 continue
             elif len(row) < least or any(map(str.strip, row[width:])):
                 self.complain(number, self._ragged(row))
-            elif swallowed := _swallowed_rows(row, self.grid.delimiter, is_rare):
+            elif inside := _rows_inside_cell(row, self.raw.delimiter, mostly_one_line):
                 self.complain(
                     number,
-                    f"a quotation mark opens a cell that runs over {count_of(swallowed, 'line')} "
+                    f"a quotation mark opens a cell that runs over {count_of(inside, 'line')} "
                     "that could be further rows. Put each such cell in quotation marks and double "
                     'those inside it (""), or save the table as xlsx.',
                 )
@@ -176,24 +176,24 @@ class Table:
 
     def _ragged(self, row: list[str]) -> str:
         cause = f"it has {count_of(len(row), 'cell')}, but the header has {len(self.header)}."
-        if self.grid.sheet:
+        if self.raw.sheet:
             return f"{cause} Give every column a header."
         if len(row) < len(self.header):
             return f"{cause} Add the missing ones, even if they are empty."
-        return f"{cause} Put quotation marks around text that holds {self.grid.delimiter!r}."
+        return f"{cause} Put quotation marks around text that holds {self.raw.delimiter!r}."
 
 
-def _swallowed_rows(row: list[str], delimiter: str | None, is_rare: bool) -> int:
-    """How many lines of a cell look like rows of their own, taken in by a stray quotation mark."""
+def _rows_inside_cell(row: list[str], delimiter: str | None, mostly_one_line: bool) -> int:
+    """How many lines of a cell look like rows that a stray quotation mark has joined to it."""
     long = [at for at, cell in enumerate(row) if "\n" in cell]
-    # Quotation marks inside the cell were doubled, so whoever wrote it knew the rules.
+    # A cell that holds a quotation mark had it doubled, so it was quoted on purpose.
     if not delimiter or len(long) != 1 or '"' in row[long[0]]:
         return 0
     at = long[0]
     texts = [line for line in row[at].split("\n") if line.strip()]
     if len(row) == 1:
-        # With no other column to go by, it takes an inch mark among cells that are mostly one line.
-        is_inch = is_rare and re.search(r"[.!?]\n[^\n]* \d\d?$", row[at][-500:])
+        # With one column, the only sign is a cell that ends as `5"` does, among one-line cells.
+        is_inch = mostly_one_line and re.search(r"[.!?]\n[^\n]* \d\d?$", row[at][-500:])
         return len(texts) - 1 if is_inch else 0
     if len(texts) < 2:
         return 0
@@ -268,14 +268,14 @@ def sheet_sizes(path: Path) -> dict[Path, int]:
     return {sheet: size for sheet, size in sizes.items() if size}
 
 
-def _workbook_table(path: Path, sheets: list[Grid], keys: set[str]) -> Table:
+def _workbook_table(path: Path, sheets: list[RawTable], keys: set[str]) -> Table:
     tables = [_table(path, sheet, keys) for sheet in sheets]
     filled = [table for table in tables if table.header] or tables
     fitting = [table for table in filled if _known(table.header, keys)] or filled
     table = max(fitting, key=lambda table: _known(table.header, keys))
     if len(fitting) > 1:
         table.notes.append(
-            f"{path}: read the sheet {quote(table.grid.sheet or '')}. "
+            f"{path}: read the sheet {quote(table.raw.sheet or '')}. "
             f"For another, write {path.name}#SHEET."
         )
     return table
@@ -298,15 +298,15 @@ def _delimited_table(source: InputFile, keys: set[str]) -> Table:
     path = source.path
     tables = [_table(path, formats.delimited(source, each), keys) for each in DELIMITERS]
     table = max(tables, key=lambda table: (_known(table.header, keys), len(table.header)))
-    top = _top_rows(table.grid)[table.header_row - 1 :] if table.header else [[]]
+    top = _top_rows(table.raw)[table.header_row - 1 :] if table.header else [[]]
     if path.suffix.lower() == ".txt" and not _is_table(table, top, keys):
         return _table(path, formats.sentences(source), keys)
-    delimiter = (len(top[0]) > 1 and table.grid.delimiter) or NO_DELIMITER
+    delimiter = (len(top[0]) > 1 and table.raw.delimiter) or NO_DELIMITER
     padded = len(top[0]) > 1 and top[0][1].startswith(" ")
-    table.grid = formats.delimited(source, delimiter, padded=padded)
+    table.raw = formats.delimited(source, delimiter, padded=padded)
     # Tab-separated files are often written without quoting, and then a quotation mark is text.
-    if delimiter in {"\t", NO_DELIMITER} and BadRow in map(type, table.grid.rows()):
-        table.grid = formats.delimited(source, delimiter, quotes=False)
+    if delimiter in {"\t", NO_DELIMITER} and BadRow in map(type, table.raw.rows()):
+        table.raw = formats.delimited(source, delimiter, quotes=False)
     return table
 
 
@@ -320,28 +320,28 @@ def _is_table(table: Table, top: list[list[str]], keys: set[str]) -> bool:
     return sum(below) * 2 > len(below) or _known(table.header, keys) == len(table.header)
 
 
-def _table(path: Path, grid: Grid, keys: set[str]) -> Table:
-    if grid.header is not None:
-        return Table(path, tuple(map(str.strip, grid.header)), grid, header_row=0)
-    top = _top_rows(grid)
+def _table(path: Path, raw: RawTable, keys: set[str]) -> Table:
+    if raw.header is not None:
+        return Table(path, tuple(map(str.strip, raw.header)), raw, header_row=0)
+    top = _top_rows(raw)
     filled = [sum(bool(cell.strip()) for cell in row) for row in top]
     if not any(filled):
-        return Table(path, (), grid, header_row=0)
+        return Table(path, (), raw, header_row=0)
     usual = Counter(filter(None, filled)).most_common(1)[0][0]
     known = [_known(row, keys) for row in top]
-    # The header knows the most names or, failing that, is the first row as full as most rows are.
-    # Below a full row with a known name come data, whatever words they hold.
+    # The header is the row with the most expected names, or else the first that is as full as most
+    # rows are. The search ends at the first full row with such a name: rows below it are data.
     full = (row for row in range(len(top)) if known[row] and filled[row] == max(filled))
     end = next(full, len(top) - 1) + 1
     index = max(range(end), key=lambda row: (known[row], filled[row] >= usual))
     header = [cell.replace("\ufeff", "").strip() for cell in top[index]]
     while header and not header[-1]:
         header.pop()
-    return Table(path, tuple(header), grid, header_row=index + 1)
+    return Table(path, tuple(header), raw, header_row=index + 1)
 
 
-def _top_rows(grid: Grid) -> list[list[str]]:
-    with closing(grid.rows()) as rows:
+def _top_rows(raw: RawTable) -> list[list[str]]:
+    with closing(raw.rows()) as rows:
         return list(islice(rows, HEADER_WITHIN_ROWS))
 
 

@@ -173,7 +173,7 @@ def _typed(cell: Cell) -> Value:
     return None if value != value else value  # NaN is a missing value
 
 
-def _inert(cell: str | float | None) -> str | float | None:
+def _guarded(cell: str | float | None) -> str | float | None:
     if isinstance(cell, str) and FORMULA_START.match(cell) and not _NUMBER.fullmatch(cell):
         return "'" + cell
     return cell
@@ -188,7 +188,7 @@ def _write_delimited(
         cells = list(map(_flat, row))
         # Before Python 3.13 the writer leaves a lone carriage return bare, which ends the row.
         writer = quoted if any(isinstance(cell, str) and "\r" in cell for cell in cells) else plain
-        writer.writerow(cells if exact else map(_inert, cells))
+        writer.writerow(cells if exact else map(_guarded, cells))
 
 
 def _write_csv(

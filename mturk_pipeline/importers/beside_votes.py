@@ -99,11 +99,9 @@ def check_offsets(file: VoteFile, truths: Truths, texts: Mapping[str, str]) -> N
         return None
 
     def problems() -> Iterator[str]:
-        for part in file.votes.in_parts():
-            assert part.row is not None
-            for row, vote in zip(part.row.tolist(), part.records(), strict=True):
-                if cause := misfit(vote.item, vote.value):
-                    yield f"{file.path}, row {row}: {cause}"
+        for row, vote in file.votes.with_rows():
+            if cause := misfit(vote.item, vote.value):
+                yield f"{file.path}, row {row}: {cause}"
         causes = filter(None, starmap(misfit, truths.items()))
         yield from (f"The controls: {cause}" for cause in causes)
 

@@ -1,9 +1,9 @@
-"""Tie votes and experts' labels from other files to a campaign's own items."""
+"""Match votes and experts' labels from other files to a campaign's own items."""
 
 import html
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -17,13 +17,13 @@ from mturk_pipeline.importers.votes import VoteFile
 from mturk_pipeline.messages import quote
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.vote_columns import VoteColumns
-from mturk_pipeline.records import CROWD_SUFFIX, Item, Value, Vote
+from mturk_pipeline.records import CROWD_SUFFIX, Item, Value
 
 
 class ItemFinder:
     """Finds an item by its id, or else by its text or its image's file name.
 
-    Given the names that will be `sought`, it keeps nothing about the other items.
+    With `sought`, the names that will be looked up, it stores nothing about other items.
     """
 
     def __init__(self, items: Iterable[Item], sought: Collection[str] | None = None) -> None:
@@ -53,12 +53,12 @@ class ItemFinder:
             if each in self._ids:
                 return {each}
         is_path = "/" in typed and " " not in typed
-        return self.showing(typed) or (self._with_file_name(typed) if is_path else set())
+        return self.with_content(typed) or (self._with_file_name(typed) if is_path else set())
 
     def _with_file_name(self, path: str) -> set[str]:
-        return self.showing(_file_name(path)) or self.showing(upload_name(path))
+        return self.with_content(_file_name(path)) or self.with_content(upload_name(path))
 
-    def showing(self, content: str) -> set[str]:
+    def with_content(self, content: str) -> set[str]:
         return self._by_content.get(_content_key(unguarded(content)), set())
 
     def find(self, typed: str, cure: str) -> str:
@@ -94,11 +94,8 @@ def match_votes(
     file: VoteFile, items: Callable[[], Iterable[Item]], question: Question, *, skip_unknown: bool
 ) -> VoteColumns:
     """The votes under the campaign's ids. Raises `InputError` for those that do not fit it."""
-    votes, cure = (
-        file.votes,
-        "Add it to the campaign, or give --column item=HEADER or --skip-unknown.",
-    )
-    unknown = set(votes.items)
+    cure = "Add it to the campaign, or give --column item=HEADER or --skip-unknown."
+    votes, unknown = file.votes, set(file.votes.items)
     unknown.difference_update(item.id for item in items())
     finder, ids, faults = ItemFinder(items() if unknown else (), unknown), {}, {}
     for name in unknown:
@@ -109,24 +106,18 @@ def match_votes(
     is_faulty = np.array([name in faults for name in votes.items])
     unfit = is_faulty[votes.item] | (False if votes.loser is None else is_faulty[votes.loser])
     problems: dict[str | None, int] = {}
-    for row, vote in _with_rows(votes.select(unfit)):
+    for row, vote in votes.select(unfit).with_rows():
         for name in faults.keys() & {vote.item, vote.loser}:
             problems.setdefault(faults[name], row)
     matched = votes.select(~unfit).renamed(ids) if unknown else votes
     seen = {ids.get(name, name): text for name, text in file.texts.items()}
-    problems |= _misfits(matched, items, question, seen)
+    problems |= _impossible_answers(matched, items, question, seen)
     if by_row := sorted((row, problem) for problem, row in problems.items() if problem):
         raise InputError([f"{file.path}, row {row}: {problem}" for row, problem in by_row])
     return matched
 
 
-def _with_rows(votes: VoteColumns) -> Iterator[tuple[int, Vote]]:
-    for part in votes.in_parts():
-        assert part.row is not None
-        yield from zip(part.row.tolist(), part.records(), strict=True)
-
-
-def _misfits(
+def _impossible_answers(
     votes: VoteColumns,
     items: Callable[[], Iterable[Item]],
     question: Question,
@@ -140,7 +131,7 @@ def _misfits(
         return {}
     voted_on, problems = set(votes.items), dict[str | None, int]()
     by_id = {item.id: item for item in items() if item.id in voted_on}
-    for row, vote in _with_rows(votes):
+    for row, vote in votes.with_rows():
         try:
             if vote.item in seen and _blanked(seen[vote.item]) != _blanked(by_id[vote.item].text):
                 raise ValueError(
@@ -169,14 +160,9 @@ def read_expert_labels(
         absent = "'id'" if id_at is None else "'label'"
         raise InputError([table.lacks(absent, "Keep the headers of the file that was sent out.")])
     filled = [
-        (
-            number,
-            cells[id_at].strip(),
-            "" if text_at is None else cells[text_at],
-            cells[label_at].strip(),
-        )
+        (number, cells[id_at].strip(), "" if text_at is None else cells[text_at], typed)
         for number, cells in table
-        if cells[label_at].strip()
+        if (typed := cells[label_at].strip())
     ]
     finder = ItemFinder(items(), {each for _, name, text, _ in filled for each in (name, text)})
     found = {}
@@ -205,8 +191,8 @@ def read_expert_labels(
 
 
 def _item_meant(finder: ItemFinder, name: str, text: str) -> str:
-    """A spreadsheet may have turned the id 007 into 7, so the text has a say."""
-    alike, named = finder.showing(text) if text.strip() else set(), finder.candidates(name)
+    """A spreadsheet may have turned the id 007 into 7, so the text is checked too."""
+    alike, named = finder.with_content(text) if text.strip() else set(), finder.candidates(name)
     if len(alike) == 1 and (not named or _as_number(name) == _as_number(min(alike)) is not None):
         return min(alike)
     item = finder.find(name, "Correct it.")

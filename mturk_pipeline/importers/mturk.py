@@ -21,15 +21,9 @@ def read(table: Table, also_keep: Collection[str]) -> ToolResults | None:
         return None
     rows, fields = by_field(_records(table, {*map(header_key, [*USUAL.values(), *also_keep])}))
     fields = _with_choices(fields)
-    return ToolResults(
-        tool="MTurk",
-        rows=rows,
-        fields=fields,
-        inputs=[name for name in fields if name.casefold().startswith("input.")],
-        answers=[name for name in fields if name.casefold().startswith("answer.")],
-        usual=USUAL,
-        numbered=True,
-    )
+    inputs = [name for name in fields if name.casefold().startswith("input.")]
+    answers = [name for name in fields if name.casefold().startswith("answer.")]
+    return ToolResults("MTurk", rows, fields, inputs, answers, USUAL, numbered=True)
 
 
 def _records(table: Table, wanted: Collection[str]) -> Iterator[Record]:

@@ -1,23 +1,30 @@
-"""Find the columns of a table with a row for each vote, and check those that were guessed."""
+"""Read a table with a row for each vote or span: find its columns, and check guessed ones."""
 
+import json
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from operator import itemgetter
 
 import numpy as np
 
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.categorical_columns import CategoricalColumns, Chunk
-from mturk_pipeline.files.cells import header_key
+from mturk_pipeline.files.cells import header_key, unguarded, without_point
+from mturk_pipeline.files.numbers import NO_NUMBER
 from mturk_pipeline.files.tables import Table, TableSource, path_of, read_table
-from mturk_pipeline.importers.span_rows import offset_columns, span_chunks
 from mturk_pipeline.importers.vote_fields import USUAL_HEADERS
 from mturk_pipeline.messages import count_of, listing, quote
-from mturk_pipeline.questions.base import Question
+from mturk_pipeline.questions.base import CANT_TELL, Question
+from mturk_pipeline.questions.partial import NOTHING
+from mturk_pipeline.questions.spans import Span
 
 OPTIONAL = ("confidence", "seconds", "time", "question")
 # Real archives repeat up to about a twelfth of their votes.
 USUAL_REPEATS = 0.1
 ROWS_COMPARED = 20_000
+OFFSET_HEADERS = (("start", "start_offset", "begin"), ("end", "end_offset", "stop"))
+MAX_DIGITS = 9
+ANSWERS_AT_ONCE = 10_000
 
 
 def find_columns(table: Table, columns: Mapping[str, str], question: Question) -> dict[str, int]:
@@ -59,14 +66,15 @@ def _headers(table: Table, role: str, columns: Mapping[str, str], question: Ques
 def guessed(
     table: Table, positions: Mapping[str, int], columns: Mapping[str, str]
 ) -> dict[str, str]:
-    """The headers that were taken for a role which is not their name."""
+    """The headers that were guessed for a role, where they differ from the role's name."""
     headers = {role: table.header[at] for role, at in positions.items() if role not in columns}
     return {role: header for role, header in headers.items() if header_key(header) != role}
 
 
 def plain_chunks(table: Table, positions: Mapping[str, int], question: Question) -> Iterator[Chunk]:
-    if question.part_columns and (offsets := offset_columns(table)):
-        yield from span_chunks(table, positions, offsets)
+    start, end = (table.find(*names) for names in OFFSET_HEADERS)
+    if question.part_columns and start is not None and end is not None:
+        yield from _span_chunks(table, positions, start, end)
         return
     for numbers, rows in table.blocks():
         cells = list(zip(*rows, strict=True))
@@ -124,7 +132,7 @@ def check_item_column(
 
 
 def _better_item_column(table: Table, positions: Mapping[str, int], repeats: float) -> str | None:
-    """One whose values several workers share, and that halves the share of repeats."""
+    """A column whose values recur, and with which at most half as many votes are repeats."""
     rows = [row for _, row in islice(table, ROWS_COMPARED)]
     workers = [row[positions["worker"]] for row in rows]
     for at, header in enumerate(table.header):
@@ -146,3 +154,47 @@ def _distinct(cells: CategoricalColumns, *roles: str) -> int:
         key = key * len(cells.values[role]) + cells.codes[role]
     key.sort()
     return int(np.count_nonzero(np.diff(key))) + bool(len(key))
+
+
+def _span_chunks(
+    table: Table, positions: Mapping[str, int], start: int, end: int
+) -> Iterator[Chunk]:
+    """Join the rows of each answer, one for each span. Its other cells are from the first row."""
+    key_of = itemgetter(*(positions[r] for r in ("item", "worker", "question") if r in positions))
+    others = {role: at for role, at in positions.items() if role != "label"}
+    answers: dict[tuple[str, ...], tuple[int, list[str], list[Span | str]]] = {}
+    for number, cells in table:
+        key = tuple(map(str.strip, key_of(cells)))
+        if key not in answers:
+            answers[key] = number, [cells[at] for at in others.values()], []
+        try:
+            answers[key][2].append(_span(cells[start], cells[end], cells[positions["label"]]))
+        except ValueError as error:
+            table.complain(number, str(error))
+    remaining = iter(answers.values())
+    while block := list(islice(remaining, ANSWERS_AT_ONCE)):
+        numbers, rows, spans = zip(*block, strict=True)
+        columns = dict(zip(others, zip(*rows, strict=True), strict=True))
+        yield numbers, {**columns, "label": list(map(_spans_cell, spans))}
+
+
+def _span(start: str, end: str, label: str) -> Span | str:
+    """A row without offsets says that there is nothing to mark, or that the worker cannot tell."""
+    start, end = without_point(start.strip()), without_point(end.strip())
+    label = unguarded(label.strip())
+    if all(each.isdecimal() and len(each) <= MAX_DIGITS for each in (start, end)):
+        if int(start) < int(end) and label:
+            return int(start), int(end), label
+    elif {start.casefold(), end.casefold()} <= NO_NUMBER and (
+        label.casefold() in {*NO_NUMBER, NOTHING, CANT_TELL}
+    ):
+        return label
+    raise ValueError(
+        f"{quote(start)} to {quote(end)} with the label {quote(label)} is not a span. Give a start "
+        "from 0, a greater end and a label, or leave all three empty for nothing marked."
+    )
+
+
+def _spans_cell(given: list[Span | str]) -> str:
+    spans = [each for each in given if isinstance(each, tuple)]
+    return CANT_TELL if CANT_TELL in given and not spans else json.dumps(spans)

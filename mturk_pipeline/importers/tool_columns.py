@@ -1,4 +1,4 @@
-"""Find which of a batch's fields hold the items, the answers and the rest of a vote."""
+"""Find which of a tool's fields hold the items, the answers and the rest of a vote."""
 
 import json
 import re
@@ -27,7 +27,7 @@ from mturk_pipeline.questions.base import Question
 ITEM_WORDS = (("id", "item"), CONTENT_WORDS)
 LABEL_WORDS = {"label", "score", "rank", "category", "choice", "class", "rating"}
 EXTRA_WORDS = {"confidence": {"confidence", "conf"}, "seconds": {"seconds"}}
-ASIDE_WORDS = {"comment", "comments", "feedback", "reason", "explanation", "submit", "time"}
+COMMENT_WORDS = {"comment", "comments", "feedback", "reason", "explanation", "submit", "time"}
 SIDE_WORDS = (("left", "right"), ("a", "b"), ("first", "second"))
 # An input with just one of these names is shown beside the text.
 BESIDE_TEXT = ("component", "context", "document")
@@ -54,8 +54,8 @@ class ColumnFinder:
             return self._guess("label", own)
         given = {name: set(self._cells(name)) - {""} for name in answers}
         cells = {name: set(map(plain_answer, each)) for name, each in given.items() if each}
-        aside = ASIDE_WORDS.union(*EXTRA_WORDS.values()) if question.has_consensus else set()
-        fitting = [name for name in cells if aside.isdisjoint(field_words(name))]
+        ignored = COMMENT_WORDS.union(*EXTRA_WORDS.values()) if question.has_consensus else set()
+        fitting = [name for name in cells if ignored.isdisjoint(field_words(name))]
         boxes = [name for name in fitting if set(map(label_key, cells[name])) <= {"true", "false"}]
         if takes_several(question) and len(boxes) == len(fitting) > 1:
             return self._ticked(boxes)
@@ -69,7 +69,7 @@ class ColumnFinder:
         for test in tests:
             fitting = list(filter(test, fitting)) or fitting
         if len(fitting) != 1:
-            raise self._unsure("label", fitting or list(answers))
+            raise self._ambiguous("label", fitting or list(answers))
         return self._guess("label", fitting[0])
 
     def _ticked(self, boxes: Sequence[str]) -> Series:
@@ -103,17 +103,17 @@ class ColumnFinder:
 
     def items(self, places: int, is_item: Candidates | None) -> Series:
         """Each on one line. A sentence that is judged for several components is several items."""
-        inputs = sorted(self.inputs(places), key=_unlike_an_item)
+        inputs = sorted(self.inputs(places), key=_item_name_rank)
         is_numbered = inputs or NUMBER in self.columns.get("item", "")
         if places > 1 and not is_numbered and "label" not in self.columns:  # several questions
-            raise self._unsure("label", list(chain(*self.results.answer_patterns().values())))
+            raise self._ambiguous("label", list(chain(*self.results.answer_patterns().values())))
         component = [name for name in inputs if field_words(name) == ["component"]][:1]
         if "item" in self.columns:
             name, series = self.columns["item"], self._named("item", places)
         else:
             name = self._item_column(places, inputs, component, is_item)
             series = self._guess("item", name)
-        if not self._tell_apart([name], component):
+        if not self._determine([name], component):
             pairs = zip(series, self._series(component[0]), strict=True)
             series = [list(map(with_component, *pair)) for pair in pairs]
         return [list(map(on_one_line, cells)) for cells in series]
@@ -126,19 +126,19 @@ class ColumnFinder:
         is_item: Candidates | None,
     ) -> str:
         own_id = self.results.series(self.results.usual.get("id", "")) if places == 1 else []
-        if is_item and inputs and (known := self._known_to(is_item, inputs, own_id)):
+        if is_item and inputs and (known := self._best_match(is_item, inputs, own_id)):
             return known
         for name in inputs:
             is_id = field_words(name) in (["id"], ["item"])
             # MTurk's own ids mean nothing to a user, but other tools show theirs.
             may_be_content = self.results.numbered or not own_id
-            if is_id or (may_be_content and self._tell_apart([name, *component], inputs)):
+            if is_id or (may_be_content and self._determine([name, *component], inputs)):
                 return name
         if own_id:
             return own_id[0]
-        raise self._unsure("item", list(self.results.input_patterns()))
+        raise self._ambiguous("item", list(self.results.input_patterns()))
 
-    def _known_to(self, is_item: Candidates, inputs: list[str], own_id: list[str]) -> str | None:
+    def _best_match(self, is_item: Candidates, inputs: list[str], own_id: list[str]) -> str | None:
         """The field that names the most of a campaign's items.
 
         A tool's ids 1, 2, 3 may be the campaign's by chance, so the text has to agree with them.
@@ -163,22 +163,22 @@ class ColumnFinder:
             for names in zip(*found, strict=False):
                 return names
         inputs = self.results.input_patterns()
-        pairs = (inputs[name] for name in sorted(inputs, key=_unlike_an_item))
+        pairs = (inputs[name] for name in sorted(inputs, key=_item_name_rank))
         return next((names for names in pairs if len(names) == 2), ())
 
     def pair(self) -> dict[str, Series]:
         if "left" in self.columns or "right" in self.columns:
             return {side: self._named(side, 1) for side in SIDE_WORDS[0]}
         if not (names := self.sides()):
-            raise self._unsure("left", list(self.results.inputs))
+            raise self._ambiguous("left", list(self.results.inputs))
         return {"left": self._guess("left", names[0]), "right": self._guess("right", names[1])}
 
     def others(self, places: int) -> dict[str, Series]:
-        """The worker and, where the batch has them, time, confidence and seconds."""
+        """The worker and, where the file has them, time, confidence and seconds."""
         found = {}
         for role in self.results.usual.keys() - {"id"}:
             for cells in self._series(self.results.usual[role]):
-                own = [_share(cell, places) for cell in cells] if role == "seconds" else cells
+                own = [_per_item(cell, places) for cell in cells] if role == "seconds" else cells
                 found[role] = [own] * places
         for name, fields in self.results.answer_patterns().items():
             for role, words in EXTRA_WORDS.items():
@@ -201,8 +201,8 @@ class ColumnFinder:
     def _cells(self, name: str) -> Iterator[str]:
         return chain(*self._series(name))
 
-    def _tell_apart(self, names: list[str], inputs: list[str]) -> bool:
-        """Whether rows that are alike in these fields are alike in the inputs, as with an id."""
+    def _determine(self, names: list[str], inputs: list[str]) -> bool:
+        """Whether rows that are equal in these fields are also equal in `inputs`, as with an id."""
 
         def distinct(fields: list[str]) -> int:
             return len(set(zip(*map(self._cells, fields), strict=True)))
@@ -219,12 +219,12 @@ class ColumnFinder:
     def _named(self, role: str, places: int | None = None) -> Series:
         fields = self.results.series(self.columns.get(role, ""))
         if not fields or len(fields) != (places or len(fields)):
-            raise self._unsure(
+            raise self._ambiguous(
                 role, [*self.results.input_patterns(), *self.results.answer_patterns()]
             )
         return [self.results.fields[each] for each in fields]
 
-    def _unsure(self, role: str, choices: Sequence[str]) -> InputError:
+    def _ambiguous(self, role: str, choices: Sequence[str]) -> InputError:
         cause = (
             f"{quote(self.columns[role])} does not give one column for each item of a row"
             if role in self.columns
@@ -248,19 +248,19 @@ def is_image_file(cell: str) -> bool:
 def _suits(question: Question, name: str, cells: Collection[str]) -> bool:
     """Whether these answers have the shape of the question's."""
     if not question.has_consensus:
-        return not ASIDE_WORDS.isdisjoint(field_words(name))
+        return not COMMENT_WORDS.isdisjoint(field_words(name))
     if question.is_numeric:
         return all(re.fullmatch(r"[-+0-9.,]+", cell) for cell in cells)
     return any(is_list(cell) or "\n" in cell for cell in cells) == takes_several(question)
 
 
-def _unlike_an_item(name: str) -> tuple[int, int]:
+def _item_name_rank(name: str) -> tuple[int, int]:
     words = field_words(name)
     ranks = (rank for rank, telling in enumerate(ITEM_WORDS) if set(telling) & set(words))
     return next(ranks, len(ITEM_WORDS)), len(words)
 
 
-def _share(seconds: str, places: int) -> str:
+def _per_item(seconds: str, places: int) -> str:
     with suppress(ValueError):
         return str(float(seconds) / places)
     return seconds

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.tables import Table
@@ -21,9 +21,9 @@ _DIGITS = re.compile(r"[0-9]{1,4}")
 Record = tuple[int, Mapping[str, str]]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True)
 class ToolResults:
-    """The work that counts. Each field has the file's own name, and a cell for each of `rows`."""
+    """Without rejected work. Each field has its name in the file, and a cell for each of `rows`."""
 
     tool: str
     rows: list[int]
@@ -31,7 +31,7 @@ class ToolResults:
     inputs: Sequence[str]
     answers: Sequence[str]
     # The tool's own fields for `id`, `worker`, `time` and `seconds`.
-    usual: Mapping[str, str] = field(default_factory=dict)
+    usual: Mapping[str, str]
     # A row may be about several items, whose fields differ in a number.
     numbered: bool = False
     # The tool counts offsets as JavaScript does, in which an emoji takes two places.

@@ -32,7 +32,7 @@ from mturk_pipeline.importers.tool_results import (
 )
 from mturk_pipeline.importers.vote_fields import USUAL_HEADERS
 
-# They tell a tool's header from a title above it.
+# Expected headers, by which `read_table` tells the header row from a title above it.
 HEADERS = (*mturk.HEADERS, "_unit_id", "_worker_id", "annotation_id", "ASSIGNMENT:worker_id")
 LABEL_STUDIO = {"id": "id", "worker": "annotator", "time": "created_at", "seconds": "lead_time"}
 LABEL_STUDIO_OWN = {*LABEL_STUDIO.values(), "annotation_id", "updated_at", "agreement", "history"}
@@ -42,14 +42,14 @@ DOCCANO_SUFFIXES = {*JSON_SUFFIXES, ".csv"}
 ARGILLA_OWN = {"id", "status", "_server_id", "inserted_at", "updated_at", "external_id"}
 TOLOKA_LEFT_OUT = {"rejected", "skipped", "expired", "active"}
 
-# What JSON of another shape than the tool's raises when it is taken apart.
-_MISSHAPEN = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
+# Raised on reading JSON that does not have the tool's shape.
+_WRONG_SHAPE = (ValueError, TypeError, AttributeError, LookupError, RecursionError)
 
 
 def open_results(
     source: TableSource, named: Collection[str] = ()
 ) -> tuple[Table, ToolResults | None]:
-    """The table, and its work if a tool that we know wrote it. `named` are a user's headers."""
+    """The table, and its results if a known tool wrote it. `named` are a user's headers."""
     path = path_of(source)
     if path and (is_folder(path) or path.suffix.lower() == ".zip"):
         return _doccano_export(path)
@@ -67,7 +67,7 @@ def _label_studio_tasks(table: Table) -> ToolResults | None:
     if key is None or "data" not in table.header:
         return None
     left_out: Counter[str] = Counter()
-    work = _Work(LABEL_STUDIO_OWN)
+    export = _NestedExport(LABEL_STUDIO_OWN)
     for number, task in records_of(table):
         try:
             data, own = json.loads(task["data"]), {"id": task.get("id") or str(number)}
@@ -90,11 +90,11 @@ def _label_studio_tasks(table: Table) -> ToolResults | None:
                 for result in each.get("result") or ():
                     if "from_name" in result:  # a relation has none
                         results[result["from_name"]].append(result["value"])
-                work.add(number, own | about, data, results)
-        except _MISSHAPEN:
+                export.add(number, own | about, data, results)
+        except _WRONG_SHAPE:
             table.complain(number, "this is not a task as Label Studio writes it. Export it again.")
     note_left_out(table, left_out)
-    return work.results("Label Studio", LABEL_STUDIO)
+    return export.results("Label Studio", LABEL_STUDIO)
 
 
 def _is_rejected(annotation: Mapping[str, Any]) -> bool:
@@ -114,10 +114,7 @@ def _label_studio_rows(table: Table) -> ToolResults | None:
         fields["annotator"] = [(who or "unknown") if made else "" for who, made in pairs]
     others = [name for name in fields if name not in LABEL_STUDIO_OWN]
     inputs, answers = _inputs_and_answers(fields, others, fields.get("id", ()))
-    results = ToolResults(
-        tool="Label Studio", rows=rows, fields=fields, inputs=inputs, answers=answers
-    )
-    return replace(results, usual=LABEL_STUDIO)
+    return ToolResults("Label Studio", rows, fields, inputs, answers, LABEL_STUDIO)
 
 
 def _appen(table: Table) -> ToolResults | None:
@@ -132,8 +129,7 @@ def _appen(table: Table) -> ToolResults | None:
     tested = [name for name in others if f"{name}_gold" in fields]
     inputs, answers = _inputs_and_answers(fields, others, fields.get("_unit_id", ()), tested)
     usual = {"id": "_unit_id", "worker": "_worker_id", "time": "_created_at"}
-    results = ToolResults(tool="Appen", rows=rows, fields=fields, inputs=inputs, answers=answers)
-    return replace(results, usual=usual, month_first=True)
+    return ToolResults("Appen", rows, fields, inputs, answers, usual, month_first=True)
 
 
 def _inputs_and_answers(
@@ -181,9 +177,7 @@ def _toloka(table: Table) -> ToolResults | None:
     time = "submitted" if table.find("ASSIGNMENT:submitted") is not None else "started"
     usual = {"id": "task_id", "worker": "worker_id", "time": time}
     usual = {role: f"ASSIGNMENT:{name}" for role, name in usual.items()}
-    return ToolResults(
-        tool="Toloka", rows=rows, fields=fields, inputs=inputs, answers=answers, usual=usual
-    )
+    return ToolResults("Toloka", rows, fields, inputs, answers, usual)
 
 
 def _toloka_json(cell: str) -> str:
@@ -206,7 +200,7 @@ def _argilla(table: Table) -> ToolResults | None:
         if name not in ARGILLA_OWN and not re.search(r"\.(responses|suggestion)\b", name)
     ]
     left_out: Counter[str] = Counter()
-    work = _Work(ID_AND_WORKER.values())
+    export = _NestedExport(ID_AND_WORKER.values())
     for number, record in records_of(table):
         try:
             data = {name: record[name] for name in shown} if flat else json.loads(record["fields"])
@@ -218,8 +212,8 @@ def _argilla(table: Table) -> ToolResults | None:
                     by_user[user or "unknown"][question] = value
             for user, answers in (by_user or {"": {}}).items():
                 own = {"id": record.get("id") or str(number), "worker": user}
-                work.add(number, own, data, answers)
-        except _MISSHAPEN:
+                export.add(number, own, data, answers)
+        except _WRONG_SHAPE:
             table.complain(number, "this is not a record as Argilla writes it. Export it again.")
     note_left_out(table, left_out)
     if not flat and not any('"status"' in record["responses"] for _, record in records_of(table)):
@@ -227,7 +221,7 @@ def _argilla(table: Table) -> ToolResults | None:
             f"{table.path}: this export does not say which responses are drafts or were "
             "discarded, so all count. The table from records.to_datasets() does."
         )
-    return replace(work.results("Argilla", ID_AND_WORKER), counts_utf16=False)
+    return replace(export.results("Argilla", ID_AND_WORKER), counts_utf16=False)
 
 
 def _argilla_responses(record: Mapping[str, str], flat: Sequence[str]) -> Iterator[tuple[Any, ...]]:
@@ -255,7 +249,7 @@ def _doccano(table: Table, *, in_export: bool = False) -> ToolResults | None:
     # Every item is exported for every user, so an empty answer may be one that was never given.
     filled = [any(record[name] not in ("", "[]") for name in answers) for record in records]
     reached = len(filled) - filled[::-1].index(True) if any(filled) else 0
-    is_joined = table.grid.delimiter is not None
+    is_joined = table.raw.delimiter is not None
     for at, record in enumerate(records):
         record["worker"] = table.path.stem if at < reached else ""
         for name in answers:
@@ -264,14 +258,7 @@ def _doccano(table: Table, *, in_export: bool = False) -> ToolResults | None:
     rows, fields = by_field(numbered.items())
     own = {"id", "comments", "relations", *answers}
     inputs = [name for name in table.header if header_key(name) not in own]
-    return ToolResults(
-        tool="doccano",
-        rows=rows,
-        fields=fields,
-        inputs=inputs,
-        answers=answers,
-        usual=ID_AND_WORKER,
-    )
+    return ToolResults("doccano", rows, fields, inputs, answers, ID_AND_WORKER)
 
 
 def _doccano_export(path: Path) -> tuple[Table, ToolResults]:
@@ -307,7 +294,7 @@ def _unpacked(path: Path, folder: Path) -> Path:
     return folder
 
 
-class _Work:
+class _NestedExport:
     """Gathers the rows of a nested export, in which an input and an answer may share a name."""
 
     def __init__(self, own: Collection[str]) -> None:
@@ -333,10 +320,7 @@ class _Work:
             (number, {**cells, **{names[name]: cell for name, cell in inputs.items()}})
             for number, cells, inputs in self._rows
         )
-        inputs, answers = list(names.values()), list(self._answers)
-        return ToolResults(
-            tool=tool, rows=rows, fields=fields, inputs=inputs, answers=answers, usual=usual
-        )
+        return ToolResults(tool, rows, fields, list(names.values()), list(self._answers), usual)
 
 
 def _as_cells(values: Mapping[str, object]) -> dict[str, str]:

@@ -9,9 +9,8 @@ from datetime import UTC, datetime
 import dateutil.parser
 
 from mturk_pipeline.files.cells import label_key
-from mturk_pipeline.files.numbers import parse_number
+from mturk_pipeline.files.numbers import NO_NUMBER, parse_number
 from mturk_pipeline.messages import quote
-from mturk_pipeline.questions.score import NO_NUMBER
 from mturk_pipeline.records import Confidence
 
 # For each role, the headers that are tried in order. Ours come first, then crowd-kit's.

@@ -4,8 +4,7 @@ import json
 import shlex
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -72,7 +71,7 @@ class VoteSource:
         return cls(*open_results(source, list(filter(None, columns.values()))), columns)
 
     def answered(self, questions: Sequence[Question]) -> list[Question]:
-        """Those that it names: as a column, as a tool's field, or in the column `question`."""
+        """The questions that the file names, in a header, a tool's field or `question` cells."""
         if results := self.results:
             return [q for q in questions if results.answers_to(q.name) or q.name in results.fields]
         at = self.table.find(self.columns.get("question", "question"))
@@ -99,7 +98,7 @@ class VoteSource:
         self._note_guesses(table, guesses)
         _tidy_answers(table, cells, asked)
         _drop_unanswered(table, cells, asked.blank_cells)
-        if (time := self._extra(table, cells, "time")) is not None:
+        if (time := self._optional(table, cells, "time")) is not None:
             cells.keep(np.argsort(time, kind="stable"))
         _merge_worker_spellings(table, cells)
         if asked is not question:
@@ -120,8 +119,8 @@ class VoteSource:
             worker=worker,
             value=value,
             loser=loser,
-            confidence=self._extra(table, cells, "confidence"),
-            seconds=self._extra(table, cells, "seconds"),
+            confidence=self._optional(table, cells, "confidence"),
+            seconds=self._optional(table, cells, "seconds"),
             row=cells.row,
         )
         table.raise_problems()
@@ -136,10 +135,8 @@ class VoteSource:
         )
 
     def _fresh_table(self) -> Table:
-        """What one reading finds must not be told again by the next."""
-        table = copy(self.table)
-        table.notes, table.problems = list(table.notes), list(table.problems)
-        return table
+        """Each reading has its own notes and problems, so that none is reported twice."""
+        return replace(self.table, notes=[*self.table.notes], problems=[*self.table.problems])
 
     def _plain_cells(
         self, table: Table, question: Question
@@ -162,8 +159,8 @@ class VoteSource:
         if options := column_options(guesses):
             table.notes.append(f"{table.path}: read{tool}{',' * bool(tool)} as if with {options}.")
 
-    def _extra(self, table: Table, cells: CategoricalColumns, role: str) -> Numbers | None:
-        """An optional column. One that only shares our name for it is passed over."""
+    def _optional(self, table: Table, cells: CategoricalColumns, role: str) -> Numbers | None:
+        """Parse an optional column. A guessed one that is mostly unreadable is ignored."""
         if role not in cells.codes:
             return None
         parser: Callable[[str], float] = parse_confidence
@@ -197,13 +194,13 @@ def read_vote_file(
     return VoteSource.open(source, columns).read(question)
 
 
-def read_label_file(source: TableSource, kind: type[Question]) -> VoteFile:
+def read_label_file(source: TableSource, question_type: type[Question]) -> VoteFile:
     """Labels that are written as votes are, but without workers. Each item is its own worker."""
     table = read_table(source, [*USUAL_HEADERS["item"], *USUAL_HEADERS["label"]])
     if (position := table.find(*USUAL_HEADERS["item"])) is None:
         raise InputError([table.lacks("'id' or 'item'", "Rename one.")])
     columns = dict.fromkeys(("item", "worker"), table.header[position])
-    return read_vote_file(source, kind, columns=columns)
+    return read_vote_file(source, question_type, columns=columns)
 
 
 def column_options(columns: Mapping[str, str]) -> str:
@@ -212,7 +209,7 @@ def column_options(columns: Mapping[str, str]) -> str:
 
 
 def worker_key(name: str) -> str:
-    """The form in which case and spaces make no difference."""
+    """For comparing workers' names. It ignores case and spaces."""
     return plain(name).replace(" ", "").casefold()
 
 
@@ -291,7 +288,7 @@ def _ids(
 
 
 def _spellings(cells: CategoricalColumns, role: str) -> Counter[str]:
-    """Cells that differ only in the spaces around them have become the same."""
+    """The rows with each value. Two codes may have one value, since values were stripped."""
     spellings: Counter[str] = Counter()
     for value, times in cells.counts(role):
         spellings[value] += times

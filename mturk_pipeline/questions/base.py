@@ -1,5 +1,6 @@
-"""What a question type says for itself. The rest of the pipeline asks it, and knows no type."""
+"""The interface of a question type. The rest of the pipeline uses only this, and no type's name."""
 
+import json
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -95,8 +96,9 @@ class Question(Section, ABC):
     fewest_labels: ClassVar[int] = 0
     asks_confidence: ClassVar[bool] = True
     has_consensus: ClassVar[bool] = True
-    # The consensus methods by name, the default first, and one that needs no other items' votes.
+    # The consensus methods by name, the default first.
     methods: ClassVar[Mapping[str, object]] = {"majority": None}
+    # The one of them that labels an item from its own votes alone.
     plain_method: ClassVar[str] = "majority"
     # Lower-case cells of a file of votes that mean no answer.
     blank_cells: ClassVar[Collection[str]] = ("",)
@@ -114,7 +116,7 @@ class Question(Section, ABC):
         return iter(())
 
     def locked(self) -> Mapping[str, object]:
-        """The settings that give stored votes their meaning. A set among them may grow."""
+        """The settings that cannot change once there are votes. A set among them may grow."""
         return {}
 
     def facts(self, rule: StoppingRule) -> Iterator[tuple[str, str]]:
@@ -137,17 +139,17 @@ class Question(Section, ABC):
 
     @property
     def has_shares_or_mean(self) -> bool:
-        """Whether `estimate` can sum its labels up."""
+        """Whether the `estimate` command applies: it gives classes' shares, or a mean score."""
         return bool(self.classes) or (self.is_numeric and not self.compares)
 
     @property
     def model_labels(self) -> tuple[str, ...] | None:
-        """What a model chooses among, or () if it gives a number. None if none can be trained."""
+        """The labels that a trained model predicts: () for a number, None if there is no model."""
         return self.classes or (() if self.is_numeric else None)
 
     @property
     def middle(self) -> float | None:
-        """Of the scale that its votes are on, if they are on one."""
+        """The middle of the scale, if its votes are on one."""
         return None
 
     @classmethod
@@ -177,7 +179,7 @@ class Question(Section, ABC):
 
     def as_text(self, value: Value) -> str:
         """The value as a cell of CSV has it."""
-        return str(value)
+        return json.dumps(value, ensure_ascii=False) if isinstance(value, tuple) else str(value)
 
     def as_field(self, value: Value) -> str:
         """The value as a form sends it."""
@@ -188,7 +190,7 @@ class Question(Section, ABC):
         return list(value)
 
     def with_offsets(self, value: Value, move: Callable[[int, int], tuple[int, int]]) -> Value:
-        """The value for another form of the item's text, in which `move` finds a start and end."""
+        """The value for an altered text. `move` maps a start and end to those in that text."""
         return value
 
     def display(self, value: Value, item: Item) -> str:
@@ -252,7 +254,7 @@ class Question(Section, ABC):
 
     @property
     def for_truths(self) -> "Question":
-        """The question that experts answer to make a control, where it is another than workers'."""
+        """The question that experts answer to make a control. For a rank, they give a score."""
         return self
 
     @property
@@ -261,7 +263,7 @@ class Question(Section, ABC):
         return self
 
     def right_answer(self, truth: Value) -> Value | None:
-        """What a control's truth comes to for this question. None if it checks nothing."""
+        """The right answer to a control with this truth. None if the control checks nothing."""
         return truth
 
     def right_answers(self, controls: Sequence[Item]) -> dict[str, Value]:
@@ -298,7 +300,7 @@ class Question(Section, ABC):
         """Assignments still to buy for an item: 0 when it is settled, None when it is disputed."""
 
     def need(self, values: Sequence[Value], rule: StoppingRule) -> Need:
-        """`further_votes`, with "can't tell" counted towards the limit and nothing else."""
+        """Like `further_votes`, but "can't tell" counts only towards `max_votes`."""
         answers = [value for value in values if not self.abstains(value)]
         if not (unclear := len(values) - len(answers)):
             return Need.of(self.further_votes(values, rule))
@@ -306,8 +308,8 @@ class Question(Section, ABC):
             return Need(rule.min_votes - len(values))
         if unclear > len(answers):
             return Need(0, State.UNCLEAR)
-        room = rule.model_copy(update={"max_votes": rule.max_votes - unclear})
-        return Need.of(self.further_votes(answers, room))
+        remaining = rule.model_copy(update={"max_votes": rule.max_votes - unclear})
+        return Need.of(self.further_votes(answers, remaining))
 
     @abstractmethod
     def aggregate(self, votes: VoteColumns, method: str) -> Consensus:
@@ -339,12 +341,12 @@ class Question(Section, ABC):
         return commonest / np.maximum(votes.votes_per_item(), 1)
 
     def counted(self, votes: VoteColumns) -> VoteColumns:
-        """What `aggregate` takes. A method that reads texts also learns from unvoted controls."""
+        """The votes to give `aggregate`. Controls with a text are kept even without a vote."""
         answers = votes.without(CANT_TELL) if self.cant_tell else votes
         return answers.counted(also=votes.truths.keys() & votes.texts.keys())
 
     def note_on_labels(self) -> str | None:
-        """Said with an export."""
+        """A note that is printed with an export."""
         return None
 
     # Figures
@@ -362,7 +364,7 @@ class Question(Section, ABC):
         raise NotImplementedError
 
     def signed_votes(self, votes: VoteColumns) -> tuple[Any, SignedVotes] | None:
-        """Counted votes as arrays, and how each leans, if answers have a low and a high side."""
+        """Counted votes as arrays, and as signed votes, if answers have a low and a high side."""
         return None
 
     def figures_of_model(self, truth: Floats, predicted: Floats) -> Mapping[str, float | None]:
@@ -372,11 +374,11 @@ class Question(Section, ABC):
     # Simulated workers
 
     @abstractmethod
-    def guess(self, item: Item, chance: Random) -> Value:
+    def guess(self, item: Item, rng: Random) -> Value:
         """An answer at random."""
 
-    def mistake(self, truth: Value, item: Item, chance: Random) -> Value:
-        return self.guess(item, chance)
+    def mistake(self, truth: Value, item: Item, rng: Random) -> Value:
+        return self.guess(item, rng)
 
     def simulate(
         self, worker: SimulatedWorker, places: Sequence[Item], truths: Collection[Value]
@@ -386,16 +388,16 @@ class Question(Section, ABC):
 
     def _simulate_one(self, worker: SimulatedWorker, item: Item) -> Answer:
         which = () if self.name == "label" else (self.name,)
-        chance = worker.chance(worker.name, item.id, *which)
+        rng = worker.rng(worker.name, item.id, *which)
         if worker.spams:
-            value, level = self.guess(item, chance), chance.choice(list(Confidence))
-            return Answer(self.as_field(value), worker.seconds(chance, SPAMMERS_PACE), level)
+            value, level = self.guess(item, rng), rng.choice(list(Confidence))
+            return Answer(self.as_field(value), worker.seconds(rng, SPAMMERS_PACE), level)
         if item.truth is None:
-            item = replace(item, truth=self.guess(item, worker.chance(self.name, item.original)))
+            item = replace(item, truth=self.guess(item, worker.rng(self.name, item.original)))
         assert item.truth is not None
-        level, is_right, pace = worker.read(item, chance)
-        value = item.truth if is_right else self.mistake(item.truth, item, chance)
-        return Answer(self.as_field(value), worker.seconds(chance, pace), level)
+        level, is_right, pace = worker.judge_choice(item, rng)
+        value = item.truth if is_right else self.mistake(item.truth, item, rng)
+        return Answer(self.as_field(value), worker.seconds(rng, pace), level)
 
 
 def column(item: Item, name: str) -> str:

@@ -26,7 +26,7 @@ from mturk_pipeline.questions.base import CANT_TELL, Question, StoppingRule
 from mturk_pipeline.questions.vote_columns import Consensus, VoteColumns
 from mturk_pipeline.records import Item, Value
 
-# On a page, and in a file of votes.
+# The most labels on a page, and the most in a file of votes.
 MAX_LABELS, MAX_CLASSES = 100, 1000
 MANY_CLASSES = 10
 
@@ -115,23 +115,24 @@ class OneOf(Question):
             return None
         return (arrays := self.class_votes(votes)), SignedVotes.of_classes(arrays)
 
-    def guess(self, item: Item, chance: Random) -> Value:
-        return chance.choice(self.classes)
+    def guess(self, item: Item, rng: Random) -> Value:
+        return rng.choice(self.classes)
 
-    def mistake(self, truth: Value, item: Item, chance: Random) -> Value:
-        return chance.choice([label for label in self.classes if label != truth])
+    def mistake(self, truth: Value, item: Item, rng: Random) -> Value:
+        return rng.choice([label for label in self.classes if label != truth])
 
 
-class Classify(OneOf):
-    type: str = "classify"
+class WithLabels(Question):
+    """A question whose labels the user lists."""
+
     labels: tuple[str, ...] = ()
-    """The classes, two or more."""
+    """The labels to choose from. `classify` needs two or more."""
 
-    fewest_labels: ClassVar[int] = 2
+    fewest_labels: ClassVar[int] = 1
 
     def faults(self) -> Iterator[tuple[str, str]]:
-        if not 2 <= len(self.labels) <= MAX_LABELS:
-            yield "labels", f"needs 2 to {MAX_LABELS} labels, such as [normal, abnormal]."
+        if not (fewest := self.fewest_labels) <= len(self.labels) <= MAX_LABELS:
+            yield "labels", f"needs {fewest} to {MAX_LABELS} labels, such as [normal, abnormal]."
         yield from faults_of_labels(self.labels, cant_tell=self.cant_tell)
 
     def locked(self) -> Mapping[str, object]:
@@ -139,6 +140,12 @@ class Classify(OneOf):
 
     def facts(self, rule: StoppingRule) -> Iterator[tuple[str, str]]:
         yield "Labels", ", ".join(self.labels)
+
+
+class Classify(OneOf, WithLabels):
+    type: str = "classify"
+
+    fewest_labels: ClassVar[int] = 2
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""A comparison asks one matter of degree in several ways, each of other workers (Hutt et al.)."""
+"""A comparison asks one question as several types, each of a different group (Hutt et al.)."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Literal
@@ -7,14 +7,14 @@ from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.classify import Classify, faults_of_labels
 from mturk_pipeline.questions.rank import Rank
 from mturk_pipeline.questions.score import Scale, Score, number
-from mturk_pipeline.questions.simulation import Answer, Judging, SimulatedWorker
+from mturk_pipeline.questions.simulation import Answer, CrowdAccuracy, SimulatedWorker
 from mturk_pipeline.records import Confidence, Item, Value
 
 COMPARE = "compare"
 ComparedType = Literal["classify", "score", "rank"]
-# Each one's value of the qualification that workers are given. Published HITs hold these.
+# The qualification value that admits workers to each type. Published HITs hold these, so they stay.
 QUALIFICATION_VALUES: Mapping[str, int] = {"classify": 1, "score": 2, "rank": 3}
-JUDGING = Judging(mean=0.75, deviation=0.15, guessing=0.5, careful=0.94)
+CROWD_ACCURACY = CrowdAccuracy(mean=0.75, deviation=0.15, guessing=0.5, careful=0.94)
 
 
 class SideOfScale(Classify):
@@ -48,11 +48,11 @@ class SideOfScale(Classify):
     ) -> list[Answer]:
         answers = []
         for item in places:
-            chance = worker.chance(worker.name, item.id, self.name)
+            rng = worker.rng(worker.name, item.id, self.name)
             position = worker.position(item, (self.scale.min, self.scale.max))
-            (seen,) = worker.look([position], JUDGING, chance)
+            (seen,) = worker.judge_degree([position], CROWD_ACCURACY, rng)
             confidence = Confidence.nearest(0.55 + 1.3 * abs(seen - 0.5))
-            answers.append(Answer(self.labels[seen >= 0.5], worker.seconds(chance), confidence))
+            answers.append(Answer(self.labels[seen >= 0.5], worker.seconds(rng), confidence))
         return answers
 
 

@@ -82,11 +82,11 @@ class Multilabel(PartialCredit):
 
     def arrays(self, votes: VoteColumns) -> SetVotes:
         number = {label: n for n, label in enumerate(sorted(self.labels))}
-        coded = [[number[each] for each in v] if isinstance(v, tuple) else [] for v in votes.values]
+        sets = [[number[each] for each in v] if isinstance(v, tuple) else [] for v in votes.values]
         return SetVotes(
             item=votes.item,
             worker=votes.worker,
-            answers=[coded[code] for code in votes.value.tolist()],
+            answers=[sets[code] for code in votes.value.tolist()],
             n_items=len(votes.items),
             n_workers=len(votes.workers),
             n_labels=len(number),
@@ -108,13 +108,13 @@ class Multilabel(PartialCredit):
     def alpha(self, votes: VoteColumns) -> float:
         return set_alpha(by_item(votes.item, self.arrays(votes).answers, len(votes.items)))
 
-    def guess(self, item: Item, chance: Random) -> Value:
-        count = chance.randint(0, min(len(self.labels), 2))
-        return tuple(sorted(chance.sample(self.labels, count)))
+    def guess(self, item: Item, rng: Random) -> Value:
+        count = rng.randint(0, min(len(self.labels), 2))
+        return tuple(sorted(rng.sample(self.labels, count)))
 
-    def mistake(self, truth: Value, item: Item, chance: Random) -> Value:
-        is_miss = truth and chance.random() < SHARE_OF_MISSES
-        changed = chance.choice(parts(truth) if is_miss else self.labels)
+    def mistake(self, truth: Value, item: Item, rng: Random) -> Value:
+        is_miss = truth and rng.random() < SHARE_OF_MISSES
+        changed = rng.choice(parts(truth) if is_miss else self.labels)
         return tuple(sorted({*parts(truth)} ^ {changed}))
 
 

@@ -1,7 +1,7 @@
-"""What questions share whose answer has several parts, and so can be partly right."""
+"""The base of question types whose answer has several parts, and so can be partly right."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,8 +10,8 @@ from mturk_pipeline.consensus.accuracy import Estimate
 from mturk_pipeline.consensus.f1_estimate import estimate_f1
 from mturk_pipeline.consensus.partial_credit import answers_to_buy, set_similarity
 from mturk_pipeline.consensus.votes import Floats
-from mturk_pipeline.questions.base import Question, StoppingRule
-from mturk_pipeline.questions.classify import MAX_LABELS, faults_of_labels
+from mturk_pipeline.questions.base import StoppingRule
+from mturk_pipeline.questions.classify import WithLabels
 from mturk_pipeline.questions.vote_columns import Consensus, VoteColumns
 from mturk_pipeline.records import Value
 
@@ -22,14 +22,10 @@ NOTHING = "[]"
 MOST_COMPARED = 30
 
 
-class PartialCredit(Question):
+class PartialCredit(WithLabels):
     """A value is a sorted tuple of parts, each with one of the labels. It may be empty."""
 
-    labels: tuple[str, ...] = ()
-    """The labels to choose from."""
-
     methods: ClassVar[Mapping[str, Callable[..., Any]]]
-    fewest_labels: ClassVar[int] = 1
     measure: ClassVar[str] = F1
     # In a file of votes, a row without a label says that there is nothing.
     blank_cells: ClassVar[Collection[str]] = ()
@@ -41,17 +37,6 @@ class PartialCredit(Question):
     @abstractmethod
     def guessing_credit(self, truths: Sequence[tuple[Any, ...]]) -> float:
         """The mean credit for giving the same answer to all of these controls."""
-
-    def faults(self) -> Iterator[tuple[str, str]]:
-        if not 1 <= len(self.labels) <= MAX_LABELS:
-            yield "labels", f"needs 1 to {MAX_LABELS} labels, such as [price, delivery]."
-        yield from faults_of_labels(self.labels, cant_tell=self.cant_tell)
-
-    def locked(self) -> Mapping[str, object]:
-        return {"labels": set(self.labels)}
-
-    def facts(self, rule: StoppingRule) -> Iterator[tuple[str, str]]:
-        yield "Labels", ", ".join(self.labels)
 
     def as_field(self, value: Value) -> str:
         return self.as_text(value) or NOTHING
@@ -66,7 +51,7 @@ class PartialCredit(Question):
         return set_similarity(parts(label), parts(truth))
 
     def chance(self, truths: Sequence[Value]) -> float:
-        """At most a half, or controls that are much alike would put honest workers at the floor."""
+        """Capped at a half. With very similar controls, the floor would exclude honest workers."""
         return min(self.guessing_credit(list(map(parts, truths))), 0.5)
 
     def further_votes(self, values: Sequence[Value], rule: StoppingRule) -> int | None:
@@ -79,7 +64,7 @@ class PartialCredit(Question):
         )
 
     def agreement(self, votes: VoteColumns, found: Consensus) -> Floats:
-        """The mean likeness of an item's answers to the one that is most like the others."""
+        """The mean similarity of an item's answers to the most typical of them."""
 
         def of_item(values: Sequence[Value]) -> float:
             leading = list(dict.fromkeys(values))[:MOST_COMPARED]

@@ -15,11 +15,11 @@ from mturk_pipeline.languages import phrase
 from mturk_pipeline.messages import quote
 from mturk_pipeline.questions.base import Question, StoppingRule, UnreadableAnswer, read_seconds
 from mturk_pipeline.questions.score import MAX_SCORE, Scale, Score, number, plain_number
-from mturk_pipeline.questions.simulation import Answer, Judging, SimulatedWorker
+from mturk_pipeline.questions.simulation import Answer, CrowdAccuracy, SimulatedWorker
 from mturk_pipeline.questions.vote_columns import Consensus, VoteColumns
 from mturk_pipeline.records import Item, Value, Vote
 
-JUDGING = Judging(mean=0.75, deviation=0.09, guessing=0.5, careful=0.91)
+CROWD_ACCURACY = CrowdAccuracy(mean=0.75, deviation=0.09, guessing=0.5, careful=0.91)
 
 
 class Rank(Question):
@@ -129,8 +129,8 @@ class Rank(Question):
             pairs += len(lower) * len(here)
         return {"accuracy": float(right / pairs) if pairs else None}
 
-    def guess(self, item: Item, chance: Random) -> Value:
-        return chance.random()
+    def guess(self, item: Item, rng: Random) -> Value:
+        return rng.random()
 
     def simulate(
         self, worker: SimulatedWorker, places: Sequence[Item], truths: Collection[Value]
@@ -138,9 +138,10 @@ class Rank(Question):
         values = sorted(set(map(number, truths)))
         is_open = len(values) > 1 and not self._is_bounded
         ends = (values[0], values[-1]) if is_open else (self.scale.min, self.scale.max)
-        chance = worker.chance(worker.name, *(item.id for item in places))
-        seen = worker.look([worker.position(item, ends) for item in places], JUDGING, chance)
-        return [Answer(str(sorted(seen).index(each) + 1), worker.seconds(chance)) for each in seen]
+        rng = worker.rng(worker.name, *(item.id for item in places))
+        positions = [worker.position(item, ends) for item in places]
+        seen = worker.judge_degree(positions, CROWD_ACCURACY, rng)
+        return [Answer(str(sorted(seen).index(each) + 1), worker.seconds(rng)) for each in seen]
 
 
 def _pair_votes(votes: VoteColumns) -> PairVotes:

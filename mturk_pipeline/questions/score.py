@@ -15,10 +15,10 @@ from mturk_pipeline.consensus.methods import SCORE_METHODS
 from mturk_pipeline.consensus.signed_votes import SignedVotes
 from mturk_pipeline.consensus.stopping import scores_to_buy
 from mturk_pipeline.consensus.votes import Floats, Ints, ScoreVotes
-from mturk_pipeline.files.numbers import column_parser, parse_number
+from mturk_pipeline.files.numbers import NO_NUMBER, column_parser, parse_number
 from mturk_pipeline.languages import phrase
 from mturk_pipeline.questions.base import Question, StoppingRule
-from mturk_pipeline.questions.simulation import Answer, Judging, SimulatedWorker
+from mturk_pipeline.questions.simulation import Answer, CrowdAccuracy, SimulatedWorker
 from mturk_pipeline.questions.vote_columns import Consensus, VoteColumns
 from mturk_pipeline.records import Item, Value
 from mturk_pipeline.sections import Section
@@ -27,9 +27,8 @@ from mturk_pipeline.sections import Section
 CLOSE = 1 / 6
 MAX_SCORE = 1e15
 MAX_LISTED_STOPS = 101
-NO_NUMBER = {"", "na", "n/a", "nan", "null", "none", "-"}
 # A score at the middle of 1 to 7 is always right, so guessing beats a half.
-JUDGING = Judging(mean=0.68, deviation=0.17, guessing=0.58, careful=0.98)
+CROWD_ACCURACY = CrowdAccuracy(mean=0.68, deviation=0.17, guessing=0.58, careful=0.98)
 
 
 class Scale(Section):
@@ -202,19 +201,20 @@ class Score(Question):
         error = float(np.abs(truth - predicted).mean())
         return {"accuracy": fmean(credits), "mean_absolute_error": error}
 
-    def guess(self, item: Item, chance: Random) -> Value:
-        return self.scale.min + self.scale.step * chance.randrange(self.scale.stops)
+    def guess(self, item: Item, rng: Random) -> Value:
+        return self.scale.min + self.scale.step * rng.randrange(self.scale.stops)
 
     def simulate(
         self, worker: SimulatedWorker, places: Sequence[Item], truths: Collection[Value]
     ) -> list[Answer]:
         scale, answers = self.scale, []
         for item in places:
-            chance = worker.chance(worker.name, item.id, self.name)
-            (seen,) = worker.look([worker.position(item, (scale.min, scale.max))], JUDGING, chance)
+            rng = worker.rng(worker.name, item.id, self.name)
+            position = worker.position(item, (scale.min, scale.max))
+            (seen,) = worker.judge_degree([position], CROWD_ACCURACY, rng)
             stop = round(min(max(seen + worker.bias, 0), 1) * (scale.stops - 1))
             score = plain_number(scale.min + stop * scale.step)
-            answers.append(Answer(score, worker.seconds(chance)))
+            answers.append(Answer(score, worker.seconds(rng)))
         return answers
 
 

@@ -14,7 +14,7 @@ from mturk_pipeline.records import Confidence, Item
 MEDIAN_SECONDS = 9
 # An honest worker's answers, from the least sure up: the share at or below each level, and the
 # accuracy at it. Both are a little above the paper's, whose figures include its poor workers.
-SURENESS = (
+CONFIDENCE_LEVELS = (
     (Confidence.NOT, 0.035, 0.55),
     (Confidence.SOMEWHAT, 0.29, 0.89),
     (Confidence.VERY, 1.0, 0.988),
@@ -35,7 +35,7 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Judging:
+class CrowdAccuracy:
     """How well a crowd judges a matter of degree in one way."""
 
     # Of the workers' accuracies.
@@ -49,50 +49,52 @@ class Judging:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SimulatedWorker:
     name: str
-    # The same for the whole crowd, which so shares its view of each item.
+    # The same for the whole crowd, so that all find the same items hard.
     seed: int
     pace: float
     # A standard normal variate.
     skill: float
-    # Clicks quickly, without reading. Those who judge matters of degree differ by accuracy alone.
+    # Clicks quickly, without reading. Scores and ranks ignore this, and go by accuracy alone.
     spams: bool
 
-    def chance(self, *about: object) -> Random:
+    def rng(self, *about: object) -> Random:
         return Random(repr((self.seed, *about)))
 
-    def seconds(self, chance: Random, pace: float | None = None) -> float:
-        return MEDIAN_SECONDS * (pace or self.pace) * chance.lognormvariate(0, 0.3)
+    def seconds(self, rng: Random, pace: float | None = None) -> float:
+        return MEDIAN_SECONDS * (pace or self.pace) * rng.lognormvariate(0, 0.3)
 
-    def read(self, item: Item, chance: Random) -> tuple[Confidence, bool, float]:
+    def judge_choice(self, item: Item, rng: Random) -> tuple[Confidence, bool, float]:
         """How sure they are of an item, whether they are right, and their pace on it."""
         ease = (
             math.sqrt(DUE_TO_WORKER) * self.skill
-            - math.sqrt(DUE_TO_ITEM) * self.chance("difficulty", item.original).gauss()
-            + math.sqrt(1 - DUE_TO_WORKER - DUE_TO_ITEM) * chance.gauss()
+            - math.sqrt(DUE_TO_ITEM) * self.rng("difficulty", item.original).gauss()
+            + math.sqrt(1 - DUE_TO_WORKER - DUE_TO_ITEM) * rng.gauss()
         )
         quantile = NormalDist().cdf(ease)
-        confidence, _, accuracy = next(level for level in SURENESS if quantile <= level[1])
-        return confidence, chance.random() < accuracy, self.pace * math.exp(-0.45 * ease)
+        confidence, _, accuracy = next(level for level in CONFIDENCE_LEVELS if quantile <= level[1])
+        return confidence, rng.random() < accuracy, self.pace * math.exp(-0.45 * ease)
 
-    def look(self, positions: Sequence[float], judging: Judging, chance: Random) -> list[float]:
+    def judge_degree(
+        self, positions: Sequence[float], crowd: CrowdAccuracy, rng: Random
+    ) -> list[float]:
         """Where on a scale of 0 to 1 some items seem to be.
 
-        They look carefully at some and guess at the rest, as often as gives their accuracy. One
-        whose accuracy is below a guesser's has the scale back to front.
+        The worker either looks carefully or guesses, in the proportion that gives their accuracy.
+        One who is less accurate than a guesser has the scale back to front.
         """
-        size = judging.mean * (1 - judging.mean) / judging.deviation**2 - 1
-        own = self.chance("accuracy", self.name, judging.mean, judging.deviation)
-        accuracy = own.betavariate(judging.mean * size, (1 - judging.mean) * size)
-        care = (accuracy - judging.guessing) / (judging.careful - judging.guessing)
-        if chance.random() >= abs(care):
-            return [chance.random() for _ in positions]
-        seen = [chance.gauss(position, CAREFUL_ERROR) for position in positions]
+        size = crowd.mean * (1 - crowd.mean) / crowd.deviation**2 - 1
+        own = self.rng("accuracy", self.name, crowd.mean, crowd.deviation)
+        accuracy = own.betavariate(crowd.mean * size, (1 - crowd.mean) * size)
+        care = (accuracy - crowd.guessing) / (crowd.careful - crowd.guessing)
+        if rng.random() >= abs(care):
+            return [rng.random() for _ in positions]
+        seen = [rng.gauss(position, CAREFUL_ERROR) for position in positions]
         return seen if care > 0 else [1 - each for each in seen]
 
     def position(self, item: Item, ends: tuple[float, float]) -> float:
         """The item's true place on the scale. Without a truth the crowd invents one."""
         if not isinstance(item.truth, int | float):
-            return self.chance("position", item.original).random()
+            return self.rng("position", item.original).random()
         return (item.truth - ends[0]) / (ends[1] - ends[0])
 
     @property

@@ -58,9 +58,8 @@ class Spans(PartialCredit):
 
     def check_fit(self, value: Value, item: Item) -> None:
         """A table of ids and answers has no text to check against."""
-        if item.text and (end := max((each[1] for each in parts(value)), default=0)) > len(
-            item.text
-        ):
+        end = max((each[1] for each in parts(value)), default=0)
+        if item.text and end > len(item.text):
             raise ValueError(
                 f"a span ends at {end}, but the text of {quote(item.id)} has {len(item.text)} "
                 "characters. Count code points from 0, with the end excluded."
@@ -69,9 +68,6 @@ class Spans(PartialCredit):
     def check_item(self, item: Item) -> None:
         if not item.text.strip():
             raise ValueError("it has no text to mark. Fill that in, or delete the row.")
-
-    def as_text(self, value: Value) -> str:
-        return json.dumps(value, ensure_ascii=False) if isinstance(value, tuple) else str(value)
 
     def typed(self, value: tuple[Any, ...], item: Item) -> list[Any]:
         return [
@@ -105,12 +101,11 @@ class Spans(PartialCredit):
     def arrays(self, votes: VoteColumns) -> SpanVotes:
         number = {label: n for n, label in enumerate(sorted(self.labels))}
 
-        def coded(value: Value) -> list[tuple[int, int, int]]:
-            return (
-                [(s, e, number[label]) for s, e, label in value] if isinstance(value, tuple) else []
-            )
+        def numbered(value: Value) -> list[tuple[int, int, int]]:
+            spans = value if isinstance(value, tuple) else ()
+            return [(start, end, number[label]) for start, end, label in spans]
 
-        distinct, truths = list(map(coded, votes.values)), votes.truths
+        distinct, truths = list(map(numbered, votes.values)), votes.truths
         return SpanVotes(
             item=votes.item,
             worker=votes.worker,
@@ -119,7 +114,7 @@ class Spans(PartialCredit):
             n_workers=len(votes.workers),
             n_labels=len(number),
             truth={
-                at: coded(truths[name]) for at, name in enumerate(votes.items) if name in truths
+                at: numbered(truths[name]) for at, name in enumerate(votes.items) if name in truths
             },
         )
 
@@ -134,20 +129,20 @@ class Spans(PartialCredit):
     def alpha(self, votes: VoteColumns) -> float:
         return span_agreement(list(map(parts, values)) for values in votes.by_item())
 
-    def guess(self, item: Item, chance: Random) -> Value:
+    def guess(self, item: Item, rng: Random) -> Value:
         words = [word.span() for word in re.finditer(r"\w+", item.text)]
-        chosen = chance.sample(words, min(len(words), chance.randint(0, 2)))
-        return _sorted((start, end, chance.choice(self.labels)) for start, end in chosen)
+        chosen = rng.sample(words, min(len(words), rng.randint(0, 2)))
+        return _sorted((start, end, rng.choice(self.labels)) for start, end in chosen)
 
-    def mistake(self, truth: Value, item: Item, chance: Random) -> Value:
+    def mistake(self, truth: Value, item: Item, rng: Random) -> Value:
         """One span is missed, runs on by a word, or has another label."""
         if not (spans := list(parts(truth))):
-            return self.guess(item, chance)
-        start, end, label = spans.pop(chance.randrange(len(spans)))
+            return self.guess(item, rng)
+        start, end, label = spans.pop(rng.randrange(len(spans)))
         following = re.match(r"\W*\w+", item.text[end:])
         longer = (start, end + (following.end() if following else 0), label)
-        relabelled = (start, end, chance.choice(self.labels))
-        return _sorted(spans + chance.choice([[], [], [longer], [relabelled]]))
+        relabelled = (start, end, rng.choice(self.labels))
+        return _sorted(spans + rng.choice([[], [], [longer], [relabelled]]))
 
 
 def _sorted(spans: Iterable[Span]) -> tuple[Span, ...]:

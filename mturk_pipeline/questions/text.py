@@ -1,6 +1,5 @@
 """Type a comment or a correction. Every answer is kept, and none is judged."""
 
-import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from random import Random
 from typing import ClassVar
@@ -43,9 +42,6 @@ class Text(Question):
     def vote_reader(self, cells: Collection[str], *, decimal_comma: bool) -> Callable[[str], Value]:
         return str
 
-    def as_text(self, value: Value) -> str:
-        return json.dumps(value, ensure_ascii=False) if isinstance(value, tuple) else str(value)
-
     def display(self, value: Value, item: Item) -> str:
         return "; ".join(value) if isinstance(value, tuple) else str(value)
 
@@ -65,5 +61,5 @@ class Text(Question):
     def agreement(self, votes: VoteColumns, found: Consensus) -> Floats:
         return np.full(len(votes.items), np.nan)
 
-    def guess(self, item: Item, chance: Random) -> Value:
-        return "A simulated comment." if self.required or chance.random() < SIMULATED_SHARE else ""
+    def guess(self, item: Item, rng: Random) -> Value:
+        return "A simulated comment." if self.required or rng.random() < SIMULATED_SHARE else ""

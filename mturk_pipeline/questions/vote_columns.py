@@ -1,4 +1,4 @@
-"""Votes on one question as columns of numbers, which hold millions, and a method's verdict."""
+"""One question's votes as arrays, which hold millions, and the labels that are made from them."""
 
 import math
 from bisect import bisect_left
@@ -34,7 +34,7 @@ class VoteColumns:
     # NaN where a vote has none.
     confidence: Floats | None = None
     seconds: Floats | None = None
-    # What tells a vote's origin to whoever made the columns, such as its row in a file.
+    # Where each vote came from, such as its row in a file.
     row: Ints | None = None
     # By item id: the right answers to the controls, and the texts if the method reads them.
     truths: Mapping[str, Value] = field(default_factory=dict)
@@ -99,6 +99,11 @@ class VoteColumns:
         starts = range(0, len(self), VOTES_AT_ONCE)
         return (self.select(slice(start, start + VOTES_AT_ONCE)) for start in starts)
 
+    def with_rows(self) -> Iterator[tuple[int, Vote]]:
+        for part in self.in_parts():
+            assert part.row is not None
+            yield from zip(part.row.tolist(), part.records(), strict=True)
+
     def without(self, value: Value) -> "VoteColumns":
         unwanted = [code for code, each in enumerate(self.values) if each == value]
         return self.select(~np.isin(self.value, unwanted)) if unwanted else self
@@ -134,16 +139,15 @@ class VoteColumns:
         is_first[1:] = key[1:] != key[:-1]
         del key
         first: Ints = order[is_first]
-        # An item can meet its own twin, and that says nothing.
+        # A comparison of an item with its own twin says nothing.
         return first if self.loser is None else first[self.item[first] != self.loser[first]]
 
     def counted(self, also: Iterable[str] = ()) -> "VoteColumns":
-        """What a method takes: first answers, with ids and entries sorted (promise 10).
+        """Each worker's first answers, sorted, so that the order of the votes changes no result.
 
         Only the items that have a vote are kept, and `also` those named.
         """
-        voted = self.item if self.loser is None else np.concatenate([self.item, self.loser])
-        items, item = _sorted(self.items, voted, also)
+        items, item = _sorted(self.items, self._voted_on(), also)
         workers, worker = _sorted(self.workers, self.worker)
         numbered = replace(
             self,
@@ -156,8 +160,10 @@ class VoteColumns:
         return numbered.select(numbered.first_entries())
 
     def votes_per_item(self) -> Ints:
-        both = self.item if self.loser is None else np.concatenate([self.item, self.loser])
-        return np.bincount(both, minlength=len(self.items))
+        return np.bincount(self._voted_on(), minlength=len(self.items))
+
+    def _voted_on(self) -> Ints:
+        return self.item if self.loser is None else np.concatenate([self.item, self.loser])
 
     def mean_confidences(self) -> Floats:
         """Per item, over the votes that gave one, or NaN."""

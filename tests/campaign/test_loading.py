@@ -106,6 +106,7 @@ def test_a_faulty_key_sets_off_no_rule_that_rests_on_it(load):
         ({"task": {**TASK, "labels": ["a", ""]}}, "is empty"),
         ({"task": {**TASK, "type": "compare", "labels": ["a", "b", "c"]}}, "task.labels needs two"),
         ({"task": {**TASK, "type": "compare", "paradigms": ["rank"]}}, "two or three"),
+        ({"task": {**TASK, "type": "compare", "cant_tell": True}}, "not work in a comparison"),
         ({"task": {**TASK, "type": "sort"}}, "no question type"),
         ({"task": {**TASK, "scale": {"min": 7}}}, "max above min"),
         ({"task": {**TASK, "scale": {"step": 4}}}, "do not end at 7"),

@@ -255,6 +255,11 @@ def test_accents_are_read_wherever_in_a_long_file_they_start(tmp_path, encoding,
     assert read(write(tmp_path / "a.csv", text.encode(encoding)))[-1] == ["2", "Très bien né"]
 
 
+@pytest.mark.parametrize("cell", ["€bb", "1BaÉaÉ", "™", "CafÃ©"])
+def test_valid_utf8_is_read_as_that_however_odd_it_looks(tmp_path, cell):
+    assert read(write(tmp_path / "a.csv", f"text\n{cell}".encode())) == [[cell]]
+
+
 def test_a_list_in_json_is_handed_on_as_its_json(tmp_path):
     path = write(tmp_path / "a.jsonl", '{"id": [[0, 5, "é"]], "text": [], "note": {"p": 0.5}}')
     assert read(path) == [['[[0, 5, "é"]]', "[]", '{"p": 0.5}']]

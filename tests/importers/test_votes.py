@@ -212,6 +212,12 @@ def test_the_rows_of_several_questions_are_not_mixed(file):
     assert len(read_votes(file("item,worker,label,question\na,x,no,Up?\nb,x,no,Down?"))) == 2
 
 
+def test_the_spans_of_several_questions_are_not_mixed(file):
+    path = file("item,worker,question,start,end,label\na,w,who,0,3,name\na,w,where,5,9,place")
+    for name, span in (("who", (0, 3, "name")), ("where", (5, 9, "place"))):
+        assert read_votes(path, "spans", columns={"label": name}) == [Vote("a", "w", (span,))]
+
+
 def test_a_majoritys_set_stands_in_a_file_of_two_items(file):
     rows = "a,x,red#blue\na,y,blue#red\na,z,green\nb,x,green\nb,y,green\nb,z,green"
     result = aggregate(file(f"item,worker,label\n{rows}"), task="multilabel")

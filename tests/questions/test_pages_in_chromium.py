@@ -185,6 +185,15 @@ def test_a_card_is_dragged_into_place_with_the_mouse(page, site):
     assert ranks(site.submitted(frame)) == ["3", "1", "2"]
 
 
+def test_a_ranking_with_a_name_of_its_own_is_explained_and_submitted(page, site):
+    task = make_task(questions=[{"name": "size", "type": "rank", "instructions": "By area."}])
+    frame = site.show(page, task.render(make_items(3), str))
+    expect(frame.locator(".guide")).to_contain_text("By area.")
+    press(page, "k", "Enter")
+    votes = task.read_answer(site.submitted(frame), IDS, "w")
+    assert [(each.loser, each.item) for each in votes] == [("i0", "i1"), ("i0", "i2"), ("i1", "i2")]
+
+
 def test_a_card_is_moved_by_finger_and_by_its_buttons(phone, site):
     frame = site.show(phone, make_task("rank").render(make_items(3), str), framed=False)
     x, start = centre(frame.locator(".grip").nth(2))

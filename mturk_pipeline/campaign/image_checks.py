@@ -1,4 +1,4 @@
-"""Whether workers can be shown a campaign's images, with nothing that gives a control away."""
+"""Check that workers' browsers can load the images, and that no image reveals a control."""
 
 import math
 import re
@@ -39,7 +39,7 @@ _SERIAL = re.compile(r"[0-9a-f]{8,}(?:-[0-9a-f]{4,})*|\d+")
 def check_images(campaign: Campaign, items: Iterable[Item], controls: Sequence[Item]) -> None:
     """Raises `InputError` with every problem. Reads `items` once, in bounded memory."""
     controls = [control for control in controls if control.images]
-    comparison = _Comparison(controls, campaign.file.parent)
+    counts = _FeatureCounts(controls, campaign.file.parent)
     schemes = Counter(_scheme(image) for control in controls for image in control.images)
     for example in campaign.task.examples:
         schemes.update(_scheme(image.strip()) for image in example.image.split("|") if image)
@@ -47,9 +47,9 @@ def check_images(campaign: Campaign, items: Iterable[Item], controls: Sequence[I
         if item.images:
             schemes.update(map(_scheme, item.images))
             if controls:
-                comparison.add(item)
-    problems = [*_not_shown(campaign, schemes), *_answers_in_addresses(controls)]
-    problems += comparison.differences()
+                counts.add(item)
+    problems = [*_unloadable(campaign, schemes), *_answers_in_addresses(controls)]
+    problems += counts.differences()
     if problems:
         raise InputError([f"{campaign.file}: {problem}" for problem in problems])
 
@@ -58,7 +58,7 @@ def _scheme(image: str) -> str:
     return image.partition(":")[0].lower() if is_url(image) else "file"
 
 
-def _not_shown(campaign: Campaign, schemes: Counter[str]) -> Iterator[str]:
+def _unloadable(campaign: Campaign, schemes: Counter[str]) -> Iterator[str]:
     is_embedded = campaign.marketplace == "local"
     if schemes["file"] and not is_embedded:  # the protocol has no uploads
         yield (
@@ -117,7 +117,7 @@ def _pattern(address: str) -> str:
     return _SERIAL.sub("#", address.casefold())
 
 
-class _Comparison:
+class _FeatureCounts:
     """Counts what a worker's browser can see of the items' images, to compare with the controls."""
 
     def __init__(self, controls: Sequence[Item], folder: Path) -> None:
@@ -150,7 +150,7 @@ class _Comparison:
         """One message for each cure."""
         found: dict[str, str] = {}
         for feature, counts in self._of_controls.items():
-            for value in self._marks(feature) if self._of_items[feature] else ():
+            for value in self._revealing_values(feature) if self._of_items[feature] else ():
                 cure = CURES.get(feature, RENAME)
                 message = (
                     f"the control {self._first_control[feature, value]!r} has {feature} {value!r}, "
@@ -161,7 +161,7 @@ class _Comparison:
                 found.setdefault(cure, message)
         return list(found.values())
 
-    def _marks(self, feature: str) -> Iterator[str]:
+    def _revealing_values(self, feature: str) -> Iterator[str]:
         """The values that set controls apart from the items."""
         controls, items = self._of_controls[feature], self._of_items[feature]
         for value, count in controls.items():
@@ -174,8 +174,8 @@ class _Comparison:
                 yield value
         if feature == WORD:
             return
-        # Where items vary, as photographs do in size, a value of its own marks no control. The
-        # share of items with a value of their own says how many such controls to expect.
+        # If many items have a unique value, as photographs do in size, so may a control. The
+        # share of such items gives the number of such controls to expect.
         unique = sum(count == 1 for count in items.values()) + self._uncounted[feature]
         rate = unique / (items.total() + self._uncounted[feature])
         expected = rate * controls.total()

@@ -4,7 +4,7 @@ import random
 import pytest
 from PIL import Image
 
-from mturk_pipeline.campaign.hosting import check_images
+from mturk_pipeline.campaign.image_checks import check_images
 from mturk_pipeline.records import Item
 from tests.campaign.samples import assert_each, campaign_in, problems
 
