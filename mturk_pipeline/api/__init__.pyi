@@ -1,4 +1,5 @@
 from .aggregation import Aggregation as Aggregation, aggregate as aggregate
+from .background import Run as Run, start as start
 from .backups import backup as backup
 from .batch_reviews import Reviewed as Reviewed, review_batch as review_batch
 from .batches import (
@@ -66,7 +67,12 @@ from .experts import (
     decide as decide,
     disputed as disputed,
 )
-from .exporting import Export as Export, export as export, export_votes as export_votes
+from .exporting import (
+    Export as Export,
+    export as export,
+    export_as as export_as,
+    export_votes as export_votes,
+)
 from .importing import Imported as Imported, import_votes as import_votes
 from .making import make_campaign as make_campaign
 from .market import MarketOperator as MarketOperator, serve_market as serve_market
@@ -87,16 +93,8 @@ from .prolific import (
 )
 from .rehearsing import Rehearsal as Rehearsal, rehearse as rehearse
 from .reporting import report as report
-from .running import (
-    Link as Link,
-    Outcome as Outcome,
-    Run as Run,
-    run as run,
-    start as start,
-    stop as stop,
-)
+from .running import Link as Link, Outcome as Outcome, run as run, stop as stop
 from .starting import NewCampaign as NewCampaign, init as init
-from .trainer_formats import export_as as export_as
 from .training import Training as Training, train as train
 from .watching import RunningCampaign as RunningCampaign
 from .workers import (

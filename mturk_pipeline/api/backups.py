@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from mturk_pipeline.api.opening import find
-from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.api.opening import CampaignSource, find
 from mturk_pipeline.database import copy_sqlite, sqlite_file
 from mturk_pipeline.errors import PipelineError
 
 
-def backup(campaign: Campaign | str | Path, out: str | Path) -> Path:
+def backup(campaign: CampaignSource, out: str | Path) -> Path:
     """Write one consistent snapshot, the embedded marketplace's tables included, to a new file."""
     campaign, out = find(campaign).campaign, Path(out)
     source = sqlite_file(campaign.database)

@@ -10,7 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from mturk_pipeline.api import running
+from mturk_pipeline.api import background, running
 from mturk_pipeline.api.batch_folders import (
     ROWS_FILE,
     BatchFolder,
@@ -199,7 +199,7 @@ def batch(
         check_output(Path(out), plan.inputs)
         _keep_marks(plan.folder, Path(out))
     campaign = load_campaign(plan.save())
-    run = running.start(
+    run = background.start(
         campaign, until_done=until_done, confirm=confirm, on_link=on_link, interrupt=interrupt
     )
     try:

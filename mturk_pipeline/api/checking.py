@@ -4,9 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 
-from mturk_pipeline.api.opening import find, reading
+from mturk_pipeline.api.opening import CampaignSource, find, reading
 from mturk_pipeline.campaign.documents import DocumentSummary
 from mturk_pipeline.campaign.inputs import Inputs, read_inputs
 from mturk_pipeline.campaign.loading import load_campaign
@@ -52,10 +51,10 @@ class Check(Summary):
     documents: DocumentSummary | None = None
 
 
-def check(campaign: Campaign | str | Path) -> Check:
+def check(campaign: CampaignSource) -> Check:
     """Raises `PipelineError` for whatever would keep `run` from starting."""
     campaign = load_campaign(campaign)
-    history, inputs = _beside_history(campaign), read_inputs(campaign)
+    stored_notes, inputs = _check_against_database(campaign), read_inputs(campaign)
     if campaign.tls:
         campaign.tls.files(campaign.file.parent).check()
     hits = {}
@@ -88,7 +87,7 @@ def check(campaign: Campaign | str | Path) -> Check:
         hits_before_a_repeat=repeat,
         held=list(dict.fromkeys(inputs.held.values())),
         notes=[
-            *history,
+            *stored_notes,
             *inputs.notes,
             *check_models(campaign, inputs),
             *advice.on_pay(campaign, hourly),
@@ -101,7 +100,7 @@ def check(campaign: Campaign | str | Path) -> Check:
     )
 
 
-def _beside_history(campaign: Campaign) -> Sequence[str]:
+def _check_against_database(campaign: Campaign) -> Sequence[str]:
     """Refuse an edit that does not fit the stored votes. Returns any notes."""
     # Checking a campaign for Postgres needs no server.
     if not sqlite_file(campaign.database):

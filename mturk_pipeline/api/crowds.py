@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
 
+from mturk_pipeline.api.opening import CampaignSource
 from mturk_pipeline.campaign.controls import read_controls, read_truths
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.items import read_items
@@ -25,7 +26,7 @@ IDLE_SECONDS = 60
 
 
 def simulate_crowd(
-    campaign: Campaign | str | Path,
+    campaign: CampaignSource,
     link: str,
     *,
     truth: TableSource | None = None,
@@ -68,13 +69,13 @@ def replay_crowd(
     Its items.csv tells items by their words. Without one, a HIT must show an item's id as its
     text. Its truth.csv, if any, is used only to tell which workers are alike in accuracy.
     """
-    if (kind := question_type(task)).compares:
+    if (asked := question_type(task)).compares:
         raise PipelineError(
             f"Votes for {task!r} cannot be replayed: use classify or score. A rank campaign "
             "chooses its own triples, of which a recording has almost none."
         )
     folder = Path(folder)
-    file, truths = read_vote_file(folder / "votes.csv", kind), dict[str, Value]()
+    file, truths = read_vote_file(folder / "votes.csv", asked), dict[str, Value]()
     if (path := folder / "truth.csv").exists() and file.question.classes:
         # It may have a label that no vote has.
         known = read_controls(path, labels=file.question.classes)

@@ -38,7 +38,7 @@ LABELS, MODEL, REPORT, TRUTH = "labels.csv", "model.json", "report.html", "truth
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DemoLabels:
-    """One task's labels beside the hidden truth: by the measure that suits its type."""
+    """How one question's labels compare with the hidden truth, by the measure for its type."""
 
     task: str
     labelled: int
@@ -99,7 +99,7 @@ def demo(
         workers=len(efforts),
         assignments=sum(effort.assignments for effort in efforts),
         spent_cents=sum(results.spent_cents for results in all_results),
-        labels=tuple(_beside_truth(results, truths) for results in all_results),
+        labels=tuple(_scored_against_truth(results, truths) for results in all_results),
         model_accuracy=training.accuracy if training else None,
         campaign=folder / DEFAULT_FILE,
         export=folder / LABELS,
@@ -167,7 +167,7 @@ def _crowd(arguments: Sequence[str | Path], over: Event, complaints: list[str]) 
         watcher.join()
 
 
-def _beside_truth(results: Results, known: Truths) -> DemoLabels:
+def _scored_against_truth(results: Results, known: Truths) -> DemoLabels:
     question = results.question
     given = known.get(question.name, {}).items()
     truths = question.right_answers([Item(name, truth=truth) for name, truth in given])
@@ -178,9 +178,7 @@ def _beside_truth(results: Results, known: Truths) -> DemoLabels:
         return figures
     if not question.is_numeric:
         accuracy = fmean(question.accuracy(*pair) for pair in pairs)
-        return (
-            replace(figures, f1=accuracy)
-            if question.measure == F1
-            else replace(figures, accuracy=accuracy)
-        )
+        if question.measure == F1:
+            return replace(figures, f1=accuracy)
+        return replace(figures, accuracy=accuracy)
     return replace(figures, spearman=correlations(*np.array(pairs).T)[1])

@@ -1,4 +1,4 @@
-"""An expert's work, sent out as a sheet and taken back: decisions, and the audit of a sample."""
+"""Write the sheets that an expert fills in, and read them: disputed items, and audits."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,7 +12,7 @@ from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect import by_hand
 from mturk_pipeline.collect.poll_context import log_for
 from mturk_pipeline.errors import InputError, PipelineError
-from mturk_pipeline.files.tables import TableSource, read_table
+from mturk_pipeline.files.tables import TableSource, name_of, read_table
 from mturk_pipeline.files.writing import check_output
 from mturk_pipeline.importers.matching import read_expert_labels
 from mturk_pipeline.messages import listing
@@ -26,7 +26,8 @@ from mturk_pipeline.results.accuracy import (
     read_audit,
 )
 from mturk_pipeline.results.entries import Entries
-from mturk_pipeline.results.tables import Export, disputed_items, expert_sheet
+from mturk_pipeline.results.expert_sheets import disputed_items, expert_sheet
+from mturk_pipeline.results.tables import Export
 from mturk_pipeline.store import events, items
 from mturk_pipeline.store.sessions import CampaignSession
 
@@ -44,19 +45,16 @@ def disputed(
 ) -> Export:
     """The items and doubtful controls that await an expert, with an empty `label`."""
     with reading(campaign) as opened:
-        question = opened.campaign.question_named(task)
-        table = expert_sheet(
-            opened.session,
-            opened.campaign,
-            disputed_items(opened.session, opened.campaign, question),
-        )
+        session, campaign = opened.session, opened.campaign
+        question = campaign.question_named(task)
+        table = expert_sheet(session, campaign, disputed_items(session, campaign, question))
         if question.compares and not table.rows:
-            raise PipelineError(f"{opened.campaign.file}: {NO_RANKS}")
+            raise PipelineError(f"{campaign.file}: {NO_RANKS}")
         note = (
             f"Have an expert fill in `label` with {question.hint}, then give the file to `decide`"
         )
-        note += f" with --task {question.name}." if len(opened.campaign.task.questions) > 1 else "."
-        return _handed_out(opened, table, out, note if table.rows else "No item is disputed.")
+        note += f" with --task {question.name}." if len(campaign.task.questions) > 1 else "."
+        return _saved_sheet(opened, table, out, note if table.rows else "No item is disputed.")
 
 
 def decide(
@@ -103,27 +101,15 @@ def audit_sample(
     if size < 1:
         raise PipelineError(f"The sample's size is {size}. Give 1 or more.")
     with reading(campaign, or_new=True) as opened:
-        question = _to_audit(opened.campaign, task)
-        sample = list(
-            islice(audit_order(Entries(opened.session, opened.campaign, [question])), size)
-        )
-        if not sample:
-            raise PipelineError(
-                f"{opened.campaign.file}: no item is settled yet. Run the campaign first."
-            )
-        table = expert_sheet(
-            opened.session, opened.campaign, (item for item, entry in sample if entry.audit is None)
-        )
-        note = (
-            f"Have an expert fill in every `label` with {question.hint}, "
-            "then give the file to `audit --answers`."
-        )
-        return _handed_out(
-            opened,
-            table,
-            out,
-            note if table.rows else "The expert has answered all of this sample.",
-        )
+        session, campaign = opened.session, opened.campaign
+        question = _to_audit(campaign, task)
+        if not (sample := list(islice(audit_order(Entries(session, campaign, [question])), size))):
+            raise PipelineError(f"{campaign.file}: no item is settled yet. Run the campaign first.")
+        table = expert_sheet(session, campaign, (i for i, entry in sample if entry.audit is None))
+        if not table.rows:
+            return _saved_sheet(opened, table, out, "The expert has answered all of this sample.")
+        step = f"Have an expert fill in every `label` with {question.hint}"
+        return _saved_sheet(opened, table, out, f"{step}, then give the file to `audit --answers`.")
 
 
 def audit(campaign: CampaignSource, answers: TableSource, *, task: str | None = None) -> Audit:
@@ -137,7 +123,7 @@ def audit(campaign: CampaignSource, answers: TableSource, *, task: str | None = 
         found = read_audit(session, campaign, question)
         if found.accuracy is None:
             raise PipelineError(
-                f"{read_table(answers).path}: the crowd has settled none of its items. "
+                f"{name_of(answers)}: the crowd has settled none of its items. "
                 "Use the file that `audit` wrote."
             )
         return found
@@ -159,7 +145,7 @@ def _read_sheet(
     return read_expert_labels(sheet, lambda: items.all_items(session), question)
 
 
-def _handed_out(opened: Reading, table: Export, out: str | Path | None, note: str) -> Export:
+def _saved_sheet(opened: Reading, table: Export, out: str | Path | None, note: str) -> Export:
     if out is not None:
         check_output(out, opened.campaign.input_files)
         protect_labels(Path(out))

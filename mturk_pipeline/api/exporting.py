@@ -1,4 +1,4 @@
-"""Writes a campaign's training set, or its votes."""
+"""Writes a campaign's training set, in our columns or a trainer's format, or its votes."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,12 +11,13 @@ from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.writing import check_output, protect_inputs, write_text
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.questions.base import Question
-from mturk_pipeline.records import Confidence
+from mturk_pipeline.records import Confidence, Item, Value
 from mturk_pipeline.results.accuracy import read_accuracy
 from mturk_pipeline.results.card import CardQuestion, data_card
 from mturk_pipeline.results.entries import Entries
 from mturk_pipeline.results.snapshot import ANALYSED_ITEMS, read_results
 from mturk_pipeline.results.tables import Export as Export, RowCounts, label_table, vote_table
+from mturk_pipeline.results.trainer_formats import FORMATS, LeftOut
 
 LEFT_OUT = {
     "disputed": "on which workers disagree. --include-disputed adds them",
@@ -113,6 +114,49 @@ def export_votes(
     return table.saved(out, notes, exact=exact)
 
 
+def export_as(
+    campaign: CampaignSource,
+    format: str,
+    out: str | Path | None = None,
+    *,
+    min_confidence: Confidence | str = Confidence.NOT,
+    include_disputed: bool = False,
+    method: str | None = None,
+    task: str | None = None,
+    exact: bool = False,
+) -> Export:
+    """Spans as `conll` or `spacy`, or pairs as `preference`: prompt, chosen and rejected.
+
+    `task` names the question, where several have the type.
+    """
+    if (chosen := FORMATS.get(format)) is None:
+        raise PipelineError(f"There is no format {format!r}. Use one of {', '.join(FORMATS)}.")
+    if out is not None and Path(out).suffix.lower() not in chosen.suffixes:
+        raise PipelineError(f"{out}: for {format}, end the name in {' or '.join(chosen.suffixes)}.")
+    with reading(campaign) as opened:
+        campaign, left_out = opened.campaign, LeftOut()
+        if out is not None:
+            protect_inputs(Path(out), campaign.input_files)
+        offered = [campaign.question_named(task)] if task else campaign.questions
+        fitting = [each for each in offered if isinstance(each, chosen.question_type)]
+        if len(fitting) != 1:
+            cure = "Name one with --task." if fitting else "Leave out --format."
+            type_name = chosen.question_type.model_fields["type"].default
+            raise PipelineError(f"{campaign.file}: {format} needs one {type_name} question. {cure}")
+        entries = Entries(opened.session, campaign, fitting, Confidence(min_confidence), method)
+
+        def labelled() -> Iterator[tuple[Item, Value]]:
+            for item, (entry,) in entries.for_export():
+                if (value := entry.value(include_disputed=include_disputed)) is None:
+                    left_out["item", "without a label"] += 1
+                else:
+                    yield item, value
+
+        table = chosen.make(labelled(), left_out)
+    notes = (f"Left out {count_of(n, thing)} {why}." for (thing, why), n in left_out.items())
+    return table.saved(out, (*opened.notes, *notes), exact=exact)
+
+
 def _questions(campaign: Campaign, task: str | None) -> list[Question]:
     first = campaign.question_named(task)
     if task and not campaign.task.is_comparison:
@@ -150,5 +194,5 @@ def _card(
 def _notes(counts: RowCounts) -> Iterator[str]:
     for reason, count in sorted(counts.left_out.items()):
         yield f"Left out {count_of(count, 'item')} {LEFT_OUT[reason]}."
-    if len(sides := [side for kind, side in counts.kinds if kind == "Split"]) == 1:
+    if len(sides := list(counts.by_column["Split"])) == 1:
         yield f"Every row is in the {sides[0]} set: there are too few documents for this share."

@@ -13,7 +13,7 @@ from mturk_pipeline.api.opening import find
 from mturk_pipeline.database import parse_url
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.sources import open_source
-from mturk_pipeline.files.tables import read_table
+from mturk_pipeline.files.tables import TableSource, read_table
 from mturk_pipeline.files.writing import check_output, write_table
 from mturk_pipeline.languages import named_language
 from mturk_pipeline.market import (
@@ -24,9 +24,9 @@ from mturk_pipeline.market import (
     ledger,
     media,
     merging,
+    operator_review,
     payouts,
     requesters,
-    review,
     sessions,
     workers,
 )
@@ -44,8 +44,7 @@ from mturk_pipeline.market.marketplace import Marketplace
 from mturk_pipeline.market.questions import QuestionError
 from mturk_pipeline.market.requesters import Keys
 from mturk_pipeline.market.server import MarketServer, as_origin
-from mturk_pipeline.market.states import AssignmentStatus
-from mturk_pipeline.market.tables import ASSIGNMENTS, HITS, SITE, WORKERS
+from mturk_pipeline.market.tables import SITE, WORKERS
 from mturk_pipeline.market.transaction import Transaction
 from mturk_pipeline.money import to_cents, to_dollars, without_sign
 from mturk_pipeline.network import Certificate
@@ -188,16 +187,16 @@ class MarketOperator:
         self._market.write(requesters.set_fees, requester, fees)
         return fees
 
-    def add_layout(self, requester: str, template: Path, layout_id: str | None = None) -> str:
+    def add_layout(self, requester: str, template: str | Path, layout_id: str | None = None) -> str:
         """Gives the `HITLayoutId`."""
         try:
             return self._market.write(layouts.add, requester, _read_text(template), layout_id)
         except QuestionError as error:
             raise PipelineError(f"{template}: {error}") from error
 
-    def add_image(self, image: Path) -> str:
+    def add_image(self, image: str | Path) -> str:
         """Gives the address, from the site's root, by which a HIT shows it."""
-        return media.add(self._market, image)
+        return media.add(self._market, Path(image))
 
     def invite(
         self, label: str = "", *, uses: int | None = None, lasts: timedelta | None = None
@@ -220,7 +219,7 @@ class MarketOperator:
     def consent(self) -> str:
         return self._market.read(workers.consent_text)
 
-    def set_consent(self, text_file: Path) -> None:
+    def set_consent(self, text_file: str | Path) -> None:
         if not (text := _read_text(text_file)).strip():
             raise PipelineError(f"{text_file} is empty. Put the consent text in it.")
         self._market.write(workers.set_consent, text)
@@ -229,7 +228,7 @@ class MarketOperator:
         """Who agreed to which text, and when."""
         return Records(ConsentEntry, self._market.read(directory.list_consents))
 
-    def export_consents(self, out: Path | None) -> None:
+    def export_consents(self, out: str | Path | None) -> None:
         """CSV on standard output, or the format of `out`'s suffix."""
         rows = [
             [each.worker, each.name, each.agreed_at.isoformat(timespec="seconds"), each.text or ""]
@@ -288,29 +287,19 @@ class MarketOperator:
 
     def assignments(self, worker: str | None = None) -> Records[AssignmentEntry]:
         """The submitted work of one worker, or of all."""
-        return Records(
-            AssignmentEntry,
-            self._market.read(directory.list_assignments, worker and self._id_of(worker)),
-        )
+        worker_id = worker and self._id_of(worker)
+        return Records(AssignmentEntry, self._market.read(directory.list_assignments, worker_id))
 
     def reject(self, target: str, reason: str, *, every: bool = False) -> list[str]:
         """Reject work that awaits review, and give the assignments' ids.
 
         `target` is an assignment's id or a worker. A worker with several needs `every`.
         """
-        if not reason.strip():
-            raise PipelineError("A rejection needs a reason, which the worker sees.")
-        return self._market.write(_reject, target, reason, every)
+        return self._market.write(operator_review.reject, target, reason, every)
 
     def approve(self, assignment_id: str, feedback: str | None = None) -> None:
         """Pay for an assignment that awaits review, or was rejected by mistake."""
-
-        def approve(tx: Transaction) -> None:
-            unpaid = AssignmentStatus.SUBMITTED, AssignmentStatus.REJECTED
-            requester = _requester_of(tx, assignment_id, *unpaid)
-            review.approve(tx, requester, assignment_id, feedback, override=True)
-
-        self._market.write(approve)
+        self._market.write(operator_review.approve, assignment_id, feedback)
 
     def bonus(
         self,
@@ -334,7 +323,7 @@ class MarketOperator:
         """Those whom the operator pays, which leaves out Prolific's participants."""
         return Records(WorkerEntry, [w for w in self.workers() if w.owed and not w.recruited])
 
-    def export_owed(self, out: Path | None) -> None:
+    def export_owed(self, out: str | Path | None) -> None:
         """CSV on standard output, or the format of `out`'s suffix."""
         rows = [
             [each.id, each.name or each.invited_as, each.contact]
@@ -357,7 +346,7 @@ class MarketOperator:
         """The worker is owed the sum again."""
         self._market.write(payouts.undo, number)
 
-    def record_payouts(self, owed_file: Path, note: str = "") -> Decimal:
+    def record_payouts(self, owed_file: TableSource, note: str = "") -> Decimal:
         """Record as paid what a file from `export_owed` lists: all of it or none, and once."""
         return to_dollars(self._market.write(_record_payouts, owed_file, note))
 
@@ -383,44 +372,10 @@ class MarketOperator:
         return self._public_url or last_served or f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
-def _reject(tx: Transaction, target: str, reason: str, every: bool) -> list[str]:
-    if tx.find(ASSIGNMENTS, target):
-        ids = [target]
-    else:
-        worker_id = workers.find(tx, target).id
-        unreviewed = directory.list_assignments(tx, worker_id, AssignmentStatus.SUBMITTED)
-        ids = [each.id for each in unreviewed]
-        if not ids:
-            raise PipelineError(
-                f"{target} has no work awaiting review, and approved work cannot be rejected."
-            )
-        if len(ids) > 1 and not every:
-            raise PipelineError(
-                f"{target} has {len(ids)} assignments awaiting review. Give the id of one from "
-                "`market assignments`, or add --all."
-            )
-    for assignment_id in ids:
-        requester = _requester_of(tx, assignment_id, AssignmentStatus.SUBMITTED)
-        review.reject(tx, requester, assignment_id, reason)
-    return ids
-
-
-def _requester_of(tx: Transaction, assignment_id: str, *allowed: AssignmentStatus) -> str:
-    if (assignment := tx.find(ASSIGNMENTS, assignment_id)) is None:
-        raise PipelineError(
-            f"There is no assignment {assignment_id!r}. `market assignments` lists them."
-        )
-    if assignment.status not in allowed:
-        raise PipelineError(
-            f"Assignment {assignment_id} is {assignment.status.lower()}, so it is not awaiting "
-            "review. `market assignments` shows the status of each."
-        )
-    return str(tx.get(HITS, assignment.hit_id).requester)
-
-
-def _export(columns: Sequence[str], rows: Sequence[Sequence[str]], out: Path | None) -> None:
+def _export(columns: Sequence[str], rows: Sequence[Sequence[str]], out: str | Path | None) -> None:
     """Replaces only an earlier list of the same kind, so that a slip cannot destroy other data."""
     check_output(out)
+    out = None if out is None else Path(out)
     if out and out.is_file() and out.stat().st_size and not _has_header(out, columns):
         raise PipelineError(
             f"{out}: this is not an earlier list from this command, and would be lost. "
@@ -435,7 +390,7 @@ def _has_header(path: Path, columns: Sequence[str]) -> bool:
     return False
 
 
-def _record_payouts(tx: Transaction, owed_file: Path, note: str) -> int:
+def _record_payouts(tx: Transaction, owed_file: TableSource, note: str) -> int:
     table = read_table(owed_file, OWED_COLUMNS)
     columns = []
     for name in ("worker", "paid_out", "owed"):
@@ -478,8 +433,8 @@ def _cents(dollars: Dollars) -> int:
     return to_cents(text)
 
 
-def _read_text(path: Path) -> str:
-    source = open_source(path, LONGEST_TEXT_BYTES)
+def _read_text(path: str | Path) -> str:
+    source = open_source(Path(path), LONGEST_TEXT_BYTES)
     text = source.read_text()
     if "\0" in text:
         raise source.refusal("this is not a text file.")

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from mturk_pipeline.api.opening import CampaignSource
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.pages import Page
-from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect.packing import Stock, pack
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.images import is_url
@@ -35,7 +35,7 @@ class Preview:
 
 
 def preview(
-    campaign: Campaign | str | Path, out: str | Path | None = None, *, task: str | None = None
+    campaign: CampaignSource, out: str | Path | None = None, *, task: str | None = None
 ) -> Preview:
     """Render a first HIT, and write it to `out` if that is given.
 

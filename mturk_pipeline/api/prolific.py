@@ -51,12 +51,7 @@ def study_status(source: Source) -> Recruiting | None:
     """The study, its true cost and its unresolved payments, as of the last poll."""
     source = _load(source)
     name = source.requester if isinstance(source, RecruiterFile) else source.name
-    return read_study(source.database, name)
-
-
-def read_study(database: str, requester: str) -> Recruiting | None:
-    """Like `study_status`, with no need of a file. It writes nothing."""
-    return read_only(database, summary.summarise, requester)
+    return read_only(source.database, summary.summarise, name)
 
 
 def resolve_payment(source: Source, submission: str, *, paid: bool) -> None:

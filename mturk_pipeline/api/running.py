@@ -3,12 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from datetime import datetime
-from pathlib import Path
 
-from mturk_pipeline.api.opening import find, opened
+from mturk_pipeline.api.opening import CampaignSource, find, opened
 from mturk_pipeline.api.prolific import confirmed_terms, has_unresolved_payments, is_still_paying
 from mturk_pipeline.api.watching import RunningCampaign
 from mturk_pipeline.campaign.loading import load_campaign
@@ -35,14 +33,11 @@ from mturk_pipeline.store.sessions import Store
 from mturk_pipeline.store.tables import LIVE
 from mturk_pipeline.voters.endpoint import require_keys
 
-__all__ = ["Link", "Outcome", "Run", "run", "start", "stop"]
-
-# The longest that `start` waits for a link.
-START_SECONDS = 60
+__all__ = ["Link", "Outcome", "run", "stop"]
 
 
 def run(
-    *campaigns: Campaign | str | Path,
+    *campaigns: CampaignSource,
     until_done: bool = False,
     confirm: Callable[[str], bool] | None = None,
     on_link: Callable[[Link], None] | None = None,
@@ -65,7 +60,7 @@ def run(
     _require_one_site(loaded)
     for campaign in loaded:
         require_keys(campaign.models)
-        _require_confirmation(campaign, confirm)
+        require_confirmation(campaign, confirm)
     with _runners_for(loaded, on_link or (lambda _: None)) as runners, ExitStack() as stack:
         for runner in runners:
             take_in(runner.store, runner.campaign)
@@ -95,93 +90,6 @@ def run(
     return {runner.campaign.name: runner.outcome for runner in runners}
 
 
-class Run:
-    """A daemon in the background. `start` makes one."""
-
-    def __init__(self, campaigns: Sequence[Campaign], interrupt: threading.Event) -> None:
-        # Where workers find the HITs, and the link for `serve`.
-        self.links: list[Link] = []
-        self.progress_link: str | None = None
-        self.running: list[RunningCampaign] = []
-        self._campaigns, self._interrupt = campaigns, interrupt
-        self._outcomes: Future[dict[str, Outcome]] = Future()
-
-    def wait(self, seconds: float | None = None) -> dict[str, Outcome] | None:
-        """What `run` returns or raises, or None if it has not ended in this time."""
-        return self._outcomes.result() if wait([self._outcomes], seconds).done else None
-
-    def end(self) -> dict[str, Outcome]:
-        """As Ctrl-C does: the HITs stay open, and the next run goes on from there."""
-        self._interrupt.set()
-        return self._outcomes.result()
-
-    def stop(self) -> dict[str, Outcome]:
-        """End it, withdraw the open HITs, and collect and pay for the work already accepted."""
-        self._interrupt.set()
-        wait([self._outcomes])
-        return {campaign.name: stop(campaign) for campaign in self._campaigns}
-
-    def __repr__(self) -> str:
-        if not self._outcomes.done():
-            return "\n".join(["Running.", *(f"{e.campaign}: {e.url}" for e in self.links)])
-        if failure := self._outcomes.exception():
-            return f"Failed. {failure}"
-        ends = (f"{name}: {outcome}" for name, outcome in self._outcomes.result().items())
-        return "\n".join(["Ended.", *ends])
-
-
-def start(
-    *campaigns: Campaign | str | Path,
-    until_done: bool = False,
-    confirm: Callable[[str], bool] | None = None,
-    on_link: Callable[[Link], None] | None = None,
-    interrupt: threading.Event | None = None,
-    serve: str | None = None,
-) -> Run:
-    """`run` in the background, as a notebook needs it. It ends at the latest when Python does.
-
-    Returns once workers have a link, and raises whatever keeps the daemon from starting.
-    """
-    loaded = [load_campaign(campaign) for campaign in campaigns]
-    for campaign in loaded:
-        _require_confirmation(campaign, confirm)
-    started, ready = Run(loaded, interrupt or threading.Event()), threading.Event()
-
-    def announce(link: Link) -> None:
-        started.links.append(link)
-        if on_link:
-            on_link(link)
-        ready.set()
-
-    def work() -> None:
-        try:
-            outcomes = run(
-                *loaded,
-                until_done=until_done,
-                confirm=lambda _: True,
-                on_link=announce,
-                interrupt=started._interrupt,
-                serve=serve,
-                on_serving=lambda link: setattr(started, "progress_link", link),
-                on_start=started.running.extend,
-            )
-        except Exception as error:
-            started._outcomes.set_exception(error)
-        else:
-            started._outcomes.set_result(outcomes)
-        ready.set()
-
-    threading.Thread(target=work, daemon=True).start()
-    try:
-        ready.wait(START_SECONDS)
-    except KeyboardInterrupt:
-        # The caller gets no handle, so nothing else could end it.
-        started.end()
-        raise
-    started.wait(0)
-    return started
-
-
 def send_reviews(campaign: Campaign) -> None:
     """Carry out the stored verdicts and post nothing, or wait for the daemon that is running."""
     asked_at = utc_now()
@@ -195,7 +103,7 @@ def send_reviews(campaign: Campaign) -> None:
         runner.collector.review()
 
 
-def stop(campaign: Campaign | str | Path, *, interrupt: threading.Event | None = None) -> Outcome:
+def stop(campaign: CampaignSource, *, interrupt: threading.Event | None = None) -> Outcome:
     """Expire the open HITs, then collect and pay for the work already accepted.
 
     A daemon that holds the campaign does this itself, and this call waits for it.
@@ -232,7 +140,7 @@ def stop(campaign: Campaign | str | Path, *, interrupt: threading.Event | None =
             if interrupt.wait(pause):
                 return Outcome.UNFINISHED
             if not runner.claim():
-                _require_a_holder(runner, asked_at)
+                _require_a_polling_daemon(runner, asked_at)
             runner.tick()
             pause = min(campaign.poll_seconds, STOPPING_POLL_SECONDS)
         if runner.collector and campaign.marketplace != "local":
@@ -295,7 +203,7 @@ def _require_one_site(campaigns: Sequence[Campaign]) -> None:
             )
 
 
-def _require_confirmation(campaign: Campaign, confirm: Callable[[str], bool] | None) -> None:
+def require_confirmation(campaign: Campaign, confirm: Callable[[str], bool] | None) -> None:
     if campaign.prolific:
         confirmed_terms(campaign, confirm)
     if campaign.marketplace != "live":
@@ -343,7 +251,7 @@ def _resume(runner: CampaignRunner) -> None:
         log.info("'check' has %s on this campaign's files.", count_of(len(row.notes), "note"))
 
 
-def _require_a_holder(runner: CampaignRunner, asked_at: datetime) -> None:
+def _require_a_polling_daemon(runner: CampaignRunner, asked_at: datetime) -> None:
     """A daemon locks a whole SQLite file, even for the campaigns that it does not run."""
     with runner.store.reading() as session:
         heard_at = max(asked_at, session.campaign.polled_at or asked_at)

@@ -114,7 +114,7 @@ def estimate_accuracy(results: Results, total_items: int = 0) -> LabelAccuracy:
         notes=calibration.notes,
     )
     assert counted.row is not None
-    return _with_outlook(known, select(votes, np.argsort(counted.row)), campaign)
+    return _with_reachable(known, select(votes, np.argsort(counted.row)), campaign)
 
 
 def _by_controls_alone(known: LabelAccuracy, results: Results, votes: VoteColumns) -> LabelAccuracy:
@@ -162,7 +162,7 @@ def audit_of(question: Question, drawn: Iterable[tuple[Item, Entry]]) -> Audit:
     )
 
 
-def _with_outlook(known: LabelAccuracy, votes: ClassVotes, campaign: Campaign) -> LabelAccuracy:
+def _with_reachable(known: LabelAccuracy, votes: ClassVotes, campaign: Campaign) -> LabelAccuracy:
     """Say whether the target is within this crowd's reach."""
     if known.target is None or known.overall is None:
         return known

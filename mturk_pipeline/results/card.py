@@ -78,8 +78,7 @@ def _settings(
 def _counts(status: Status, counts: RowCounts) -> Facts:
     yield "Rows", counts.rows
     for title in ("State", "Source", "Label", "Split"):
-        kinds = sorted((name, n) for (kind, name), n in counts.kinds.items() if kind == title)
-        yield from ((f"{title}: {name}", count) for name, count in kinds)
+        yield from ((f"{title}: {name}", n) for name, n in sorted(counts.by_column[title].items()))
     yield from ((f"Left out: {name}", count) for name, count in sorted(counts.left_out.items()))
     yield "Controls", status.controls
     yield "Votes on items", status.votes
@@ -100,10 +99,8 @@ def _quality(each: CardQuestion, counts: RowCounts | None) -> Facts:
         yield from ((name, estimate) for name, estimate in estimates.items() if estimate)
         yield from (("Note", note) for note in accuracy.notes if any(estimates.values()))
     if counts and counts.voted_on and question.has_consensus:
-        yield (
-            "Votes per row" + " that people voted on" * (counts.kinds["Source", "model"] > 0),
-            f"{counts.votes / counts.voted_on:.2f}",
-        )
+        which = " that people voted on" if counts.by_column["Source"]["model"] else ""
+        yield f"Votes per row{which}", f"{counts.votes / counts.voted_on:.2f}"
         yield "Mean agreement of a row's votes", f"{counts.agreement / counts.voted_on:.1%}"
     originals = {item.id for item in results.items if item.twin_of is None}
     on_items = question.counted(VoteColumns.of([v for v in results.votes if v.item in originals]))
@@ -120,8 +117,9 @@ def _models(status: Status, counts: RowCounts) -> Facts:
         given = f"{model.answers:,} answers, {model.abstentions:,} abstentions"
         cost = in_currency(to_cents(model.spent), status.currency)
         yield model.name, f"{model.origin}: {given}" + (f", {cost}" if model.spent else "")
-    yield "Rows labelled by models alone, with no person's vote", counts.kinds["Source", "model"]
-    yield "Rows labelled by people and models together", counts.kinds["Source", "both"]
+    sources = counts.by_column["Source"]
+    yield "Rows labelled by models alone, with no person's vote", sources["model"]
+    yield "Rows labelled by people and models together", sources["both"]
 
 
 def _pay(status: Status, results: Results) -> Facts:
@@ -130,10 +128,8 @@ def _pay(status: Status, results: Results) -> Facts:
         return
     money, efforts = partial(in_currency, currency=status.currency), results.efforts.values()
     yield "Reward per assignment", money(to_cents(results.campaign.hit.reward))
-    yield (
-        "Spent, fees included" + " and models too" * bool(status.models),
-        money(to_cents(status.spent)),
-    )
+    models = " and models too" if status.models else ""
+    yield f"Spent, fees included{models}", money(to_cents(status.spent))
     if not results.campaign.task.is_comparison and not results.campaign.prolific:
         yield "Paid to workers, bonuses included", money(sum(each.pay_cents for each in efforts))
     if (hourly := results.median_hourly_cents) is not None:

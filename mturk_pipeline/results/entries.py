@@ -1,4 +1,4 @@
-"""What each item's questions have come to. Every export and count of labels starts from here."""
+"""The state and label of each question about an item. Every export and count starts from here."""
 
 import heapq
 from collections import Counter
@@ -171,15 +171,15 @@ class Entries:
     def in_random_order(self) -> Iterator[tuple[Item, Entry]]:
         """For the first question: the items with a vote, and those that models settled alone.
 
-        An item keeps its turn for good.
+        The order never changes as items are added.
         """
         first, seed = self._rows[0], self._campaign.seed
-        # Two queries, since the index has each kind in order.
-        kinds: list[ColumnElement[bool]] = [first.answered.is_(True)]
+        # Two queries, since the index has each of the two in order.
+        conditions: list[ColumnElement[bool]] = [first.answered.is_(True)]
         if self._campaign.models:
             is_settled = func.coalesce(first.state, "") == State.SETTLED.value
-            kinds.append(first.answered.is_(False) & is_settled)
-        streams = (self._read(ITEM_FIELDS, drawn_from=each) for each in kinds)
+            conditions.append(first.answered.is_(False) & is_settled)
+        streams = (self._read(ITEM_FIELDS, drawn_from=each) for each in conditions)
         merged = heapq.merge(*streams, key=lambda each: draw_of(each[0].id, seed))
         return ((item, each[0]) for item, each in merged)
 

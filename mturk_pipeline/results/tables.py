@@ -1,4 +1,4 @@
-"""The tables that are handed over: the training set, the votes, and sheets for an expert."""
+"""The exported tables: the training set and the votes."""
 
 import hashlib
 import json
@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from mturk_pipeline.campaign.items import USUAL_HEADERS, type_for
+from mturk_pipeline.campaign.items import type_for
 from mturk_pipeline.campaign.pseudonyms import pseudonym
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.disk_list import DiskList
@@ -85,11 +86,11 @@ class Export(Tabular):
 
 @dataclass(slots=True)
 class RowCounts:
-    """What an export of labels came to, by its first question."""
+    """Counts of an export's rows, by its first question."""
 
     rows: int = 0
-    # Such as ("State", "settled").
-    kinds: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # How many rows have each value under "State", "Source", "Label" and "Split".
+    by_column: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     left_out: Counter[str] = field(default_factory=Counter)
     # Over the rows that have votes.
     voted_on: int = 0
@@ -98,8 +99,10 @@ class RowCounts:
 
     def add(self, entry: Entry, value: Value | None, side: str | None) -> None:
         self.rows += 1
-        kinds = {"State": entry.shown_state, "Source": entry.source, "Split": side, "Label": value}
-        self.kinds.update((name, kind) for name, kind in kinds.items() if isinstance(kind, str))
+        cells = {"State": entry.shown_state, "Source": entry.source, "Label": value, "Split": side}
+        for name, cell in cells.items():
+            if isinstance(cell, str):
+                self.by_column[name][cell] += 1
         if entry.consensus and entry.consensus.votes:
             self.voted_on, self.votes = self.voted_on + 1, self.votes + entry.consensus.votes
             self.agreement += entry.consensus.agreement or 0
@@ -150,11 +153,7 @@ def label_table(
         ours = ["id", "text", *(each.name + end for each in questions for end in SUFFIXES)]
         ours += ["split"] * bool(side_of)
     else:
-        ours = [
-            *HEADER,
-            *["split"] * bool(side_of),
-            *(f"{each.name}_label" for each in questions[1:]),
-        ]
+        ours = [*HEADER, *["split"] * bool(side_of), *(f"{q.name}_label" for q in questions[1:])]
     ours += _free_names(added, ours)
     own, counts = OwnColumns(session, ours), RowCounts()
     id_type, class_types = stored_type(session, campaign, "id"), campaign.class_types
@@ -166,7 +165,7 @@ def label_table(
             if not any(
                 values[n] is not None or (include_disputed and found[n].has_votes) for n in deciding
             ):
-                counts.left_out[_reason(found[deciding[0]], min_confidence)] += 1
+                counts.left_out[_why_left_out(found[deciding[0]], min_confidence)] += 1
                 continue
             side = [side_of(item)] if side_of else []
             counts.add(found[deciding[0]], values[deciding[0]], next(iter(side), None))
@@ -175,10 +174,7 @@ def label_table(
                 for question, value in zip(questions, values, strict=True)
             ]
             if is_several:
-                middle = [
-                    *(c for pair in zip(cells, found, strict=True) for c in _brief(*pair)),
-                    *side,
-                ]
+                middle = [*chain.from_iterable(map(_with_suffixes, cells, found)), *side]
             else:
                 middle = [cells[0], *_figures(found[0]), *side, *cells[1:]]
             given = (
@@ -247,39 +243,6 @@ def vote_table(
     return Export.of(header, (row for question in questions for row in rows(question)))
 
 
-def expert_sheet(session: CampaignSession, campaign: Campaign, listed: Iterable[Item]) -> Export:
-    """Items for an expert to label, without any vote or label, which would sway them."""
-    own = OwnColumns(session, HEADER[:3])
-    if documents := session.campaign.documents:  # an item has none of its documents' columns
-        shown = {"component", "context", *map(header_key, documents["show"])}
-        own.names = {key: name for key, name in own.names.items() if header_key(key) in shown}
-    if campaign.models:  # any column that workers do not see may hold a model's answer or reasons
-        seen = [*campaign.task.shown_columns]
-        for role, usual in USUAL_HEADERS.items():
-            seen += [getattr(campaign.columns, role), *usual]
-        keys = set(map(header_key, seen))
-        own.names = {key: name for key, name in own.names.items() if header_key(key) in keys}
-    id_type = stored_type(session, campaign, "id")
-    rows = ((typed_name(item.id, id_type), item.text, None, *own.of(item)) for item in listed)
-    return Export.of([*HEADER[:3], *own.names.values()], rows)
-
-
-def disputed_items(
-    session: CampaignSession, campaign: Campaign, question: Question
-) -> Iterator[Item]:
-    """Those that await an expert, and then the doubtful controls."""
-    # Where no assignment was bought the votes are an archive, and no more will come.
-    is_archive = not payments.any_assignment(session)
-    for item, (entry,) in () if question.compares else Entries(session, campaign, [question]):
-        is_final = entry.state in {State.DISPUTED, State.UNCLEAR} or (
-            entry.is_tied and entry.state is State.SETTLED
-        )
-        is_stranded = is_archive and entry.has_votes and entry.state is State.WAITING
-        if entry.by_expert is None and (is_final or is_stranded):
-            yield item
-    yield from (row.record() for row in items.doubtful(session, question.name))
-
-
 def label_cell(question: Question, value: Value | None, item: Item, class_type: str | None) -> Cell:
     """CSV has a label as workers saw it. Other formats have lists, and classes in `class_type`."""
     if isinstance(value, tuple):
@@ -310,15 +273,15 @@ def _figures(entry: Entry) -> list[Cell]:
     return [votes, *map(_rounded, figures), entry.shown_state, source and source.value]
 
 
-def _brief(cell: Cell, entry: Entry) -> list[Cell]:
+def _with_suffixes(cell: Cell, entry: Entry) -> list[Cell]:
+    """A question's label, and the cells that `SUFFIXES` head."""
     if cell is None:
         return [None, entry.shown_state, None, None]
     support = entry.consensus.support if entry.consensus else None
     return [cell, entry.shown_state, _rounded(support), entry.source and entry.source.value]
 
 
-def _reason(entry: Entry, min_confidence: Confidence) -> str:
-    """Why an item has no row."""
+def _why_left_out(entry: Entry, min_confidence: Confidence) -> str:
     if entry.state is State.UNCLEAR:
         return "unclear"
     if entry.consensus:
