@@ -4,6 +4,7 @@ site_description: Turn unlabelled items into a training set that you can trust.
 theme:
   name: mkdocs
   color_mode: auto
+  nav_style: dark
   highlightjs: false  # it would be loaded from another site
 
 hooks: [docs/hooks.py]
