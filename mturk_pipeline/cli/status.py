@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from mturk_pipeline import api
 from mturk_pipeline.cli.options import AsJson, CampaignFile, option
 from mturk_pipeline.cli.output import print_json, print_table, say, say_notes
+from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import SIGNS
 
 if TYPE_CHECKING:
@@ -35,7 +36,10 @@ def status(file: CampaignFile, as_json: AsJson = False) -> None:
         ("Campaign", f"{found.name}: {found.outcome}, {polled}"),
         ("Items", f"{found.items:,}: {_counts(items)}"),
         ("Votes", f"{found.votes:,} on items, {found.control_votes:,} on controls"),
-        ("HITs", f"{found.open_hits:,} open; {found.assignments:,} assignments submitted"),
+        (
+            "HITs",
+            f"{found.open_hits:,} open; {count_of(found.assignments, 'assignment')} submitted",
+        ),
         ("Workers", f"{found.workers:,}, with {found.excluded_workers:,} excluded{hourly}"),
         ("Spent", f"{spent}; {sign}{found.reserved:,} more reserved"),
         *(("Model", _model_row(each, sign)) for each in found.models),
