@@ -124,9 +124,14 @@ def _read_files(campaign: Campaign) -> tuple[ItemFile, ControlFile, dict[str, tu
                 f"{items.place(item)}: the id {quote(item.id)} is also a control's "
                 f"({controls.place(item)}). Give items and controls different ids."
             )
+    label = (
+        "the label that comparisons give"
+        if campaign.questions[0].compares
+        else "the expert's label"
+    )
     items.notes.append(
         f"The controls include {count_of(len(known), 'item')}, first in "
-        f"{items.place(min(known.values())[1])}. Those are exported with the expert's label."
+        f"{items.place(min(known.values())[1])}. Those are exported with {label}."
     )
     return items, controls, known
 

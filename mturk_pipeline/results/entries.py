@@ -234,6 +234,9 @@ class Entries:
             label = Label(*stored) if stored[-1] else None
         else:
             label = labels.for_decision(worked_out.get(item), question, known)
+        if truth is not None and question.compares:
+            # Its truth is on another scale than the labels, so its comparisons give it one.
+            state, known = State.SETTLED if label else State.WAITING, None
         if truth is not None and known is not None:
             known = question.right_answer(known)
         # A control has no state, and may have no truth for this question.

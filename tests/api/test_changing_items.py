@@ -94,6 +94,9 @@ def test_a_ranked_item_whose_comparisons_conflict_is_placed_among_the_others(tmp
         api.decide_item(file, "i1", "3")
     api.decide_item(file, "i1", "0.99")
     assert (api.next_to_review(file), exported(file)["i1"]) == (None, 0.99)
+    # A control's value is on a scale of its own, and is no label.
+    api.make_control(file, "i3", "70")
+    assert 0.5 < exported(file)["i3"] <= 1
 
 
 def test_written_answers_are_in_the_queue_where_they_differ(tmp_path):
@@ -173,5 +176,6 @@ def test_pages_of_items_miss_none_on_either_database(tmp_path, database_url):
         page = api.search_items(file, search="i1", start=start, limit=1, within=4)
         found, start = found + [each.item.id for each in page.items], page.next
     assert found == ["i1", "i10", "i11"]
+    api.change_settings(file, {"task.show": ["text"]})
     assert (ids(file, search="%"), ids(file, label="no")) == ([], ["i10", "c0"])
     assert api.next_to_review(file) is api.next_to_review(file, "audit") is None
