@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import median_low
 from typing import Any
@@ -51,7 +52,10 @@ def predict(model: str | Path, items: TableSource) -> Records[Prediction]:
     """
     saved = load_model(Path(model))
     if maker := _maker_for(items, saved, Path(model)):
-        originals, shown = _split(items, saved, maker)
+        _, originals, shown = _split(items, saved, maker)
+        if not originals:
+            name = path_of(items) or "The table"
+            raise PipelineError(f"{name}: no document mentions a component that this model knows.")
         pairs = zip(predicting.predict_items(saved.model, shown), originals, strict=True)
         placed = (
             replace(each, text=item.text, document=item.document, component=item.component)
@@ -74,18 +78,22 @@ def predict_documents(
 ) -> Records[DocumentPrediction]:
     """A label for each document and component, from the mean of its sentences' probabilities.
 
-    With `any_label`, a single sentence of that class gives the whole its label.
+    With `any_label`, a single sentence of that class gives the whole its label. A model of a
+    campaign of documents says `not mentioned` for each component that a document lacks.
     """
     saved = load_model(Path(model))
     decisive = None if any_label is None else _label_of(saved.model, any_label, Path(model))
     if maker := _maker_for(items, saved, Path(model)):
-        _, shown = _split(items, saved, maker)
-        empty = maker.documents_without_items
-        found = [
-            *predicting.predict_documents(saved.model, shown, decisive),
-            *(DocumentPrediction(document, "", NOT_MENTIONED, None, 0) for document in empty),
-        ]
-        return _typed(DocumentPrediction, found, saved)
+        documents, _, shown = _split(items, saved, maker)
+        mentioned = {
+            (each.document, each.component): each
+            for each in predicting.predict_documents(saved.model, shown, decisive)
+        }
+        cells = (
+            mentioned.get(cell) or DocumentPrediction(*cell, NOT_MENTIONED, None, 0)
+            for cell in product(documents, maker.settings.components or [""])
+        )
+        return _typed(DocumentPrediction, cells, saved)
     file = _read_items(items, saved)
     if strays := [item.id for item in file.items if not item.document]:
         raise PipelineError(
@@ -149,19 +157,18 @@ def _maker_for(source: TableSource, saved: SavedModel, model: Path) -> ItemMaker
 
 def _split(
     source: TableSource, saved: SavedModel, maker: ItemMaker
-) -> tuple[Sequence[Item], Sequence[Item]]:
-    """The documents' items as they were written, and as workers would have got them."""
+) -> tuple[list[str], Sequence[Item], Sequence[Item]]:
+    """The documents' ids, and their items as written and as workers would have got them."""
     columns = USUAL_COLUMNS if holds_documents(source) else _columns_of(source, saved)
-    originals, masked, notes = DiskList[Item](), DiskList[Item](), list[str]()
-    for original, shown in maker.occurrences(documents_in(source, columns, notes)):
-        originals.append(original)
-        masked.append(replace(shown, id=original.id, document=original.document))
-    if not originals:
-        name = path_of(source) or "The table"
-        raise PipelineError(f"{name}: no document mentions a component that this model knows.")
+    ids, originals, masked, notes = [], DiskList[Item](), DiskList[Item](), list[str]()
+    for document in documents_in(source, columns, notes):
+        ids.append(document.id)
+        for original, shown in maker.occurrences_in(document):
+            originals.append(original)
+            masked.append(replace(shown, id=original.id, document=original.document))
     for note in notes:
         logging.getLogger(__name__).warning("%s", note)
-    return originals, masked
+    return ids, originals, masked
 
 
 def _can_be_read_twice(source: TableSource) -> bool:

@@ -17,7 +17,7 @@ from mturk_pipeline.campaign.items import (
 from mturk_pipeline.campaign.settings import Campaign, Columns
 from mturk_pipeline.characters import plain
 from mturk_pipeline.disk_list import DiskList
-from mturk_pipeline.documents.items import shared_id
+from mturk_pipeline.documents.items import SHARED_ID, shared_id
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.cells import header_key, label_key
 from mturk_pipeline.files.images import file_name
@@ -114,6 +114,12 @@ def read_control_file(
     A row whose id is in `item_ids` may lack a label, as in a sample that is half filled in.
     """
     columns, questions = campaign.columns, campaign.questions
+
+    def may_be_blank(name: str) -> bool:
+        # An item of a document is gone once a sentence near it is edited, and its row remains.
+        is_sampled = name in item_ids or SHARED_ID.fullmatch(shared_id(name))
+        return path == campaign.items or bool(is_sampled)
+
     try:
         table = open_table(path, columns, _label_headers(columns, questions))
         folders = [campaign.file.parent, path.parent, campaign.items]
@@ -123,12 +129,7 @@ def read_control_file(
         elif not (folder_items or (campaign.documents and "id" in reader.positions)):
             reader.require_content()
         answers = _answer_columns(table, columns, questions, shared=campaign.task.is_comparison)
-        file = _read_rows(
-            reader,
-            columns,
-            answers,
-            may_be_blank=lambda name: path == campaign.items or shared_id(name) in item_ids,
-        )
+        file = _read_rows(reader, columns, answers, may_be_blank=may_be_blank)
     except InputError as error:
         return ControlFile(path, problems=list(error.problems))
     if not file.items and not file.problems:

@@ -80,7 +80,7 @@ def _repeats(items: ItemFile, controls: ItemFile, columns: Sequence[str]) -> Ite
         yield (
             f"The same content comes again under another id in {count_of(len(repeats), 'row')}, "
             f"first in {place(first)} (like {place(original)}). "
-            "Each is labelled and paid for separately."
+            "Each is labelled and paid for separately. To pay once, remove the repeats."
         )
 
 

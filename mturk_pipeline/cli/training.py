@@ -1,6 +1,5 @@
 """The `train` and `predict` commands."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -29,8 +28,6 @@ FIGURES = {
     "mean_absolute_error": "Mean absolute error",
 }
 PREDICTED_DIGITS = 6
-# Columns of a prediction that only some inputs give.
-OPTIONAL = ("text", "document", "component")
 
 
 def train(
@@ -120,11 +117,10 @@ def predict(
         if by_document or any_label is not None
         else predicting.predict(model, items)
     )
-    first = asdict(predictions[0])
-    header = [name for name, cell in first.items() if name not in OPTIONAL or cell is not None]
-    rows = ([_cell(getattr(each, name)) for name in header] for each in predictions)
-    write_table(header, rows, out, exact=exact)
-    if by_document and any_label is None and not isinstance(predictions[0].label, float | tuple):
+    header, rows = predictions.table()
+    write_table(header, (list(map(_cell, row)) for row in rows), out, exact=exact)
+    has_classes = any(e.probability and not isinstance(e.label, tuple) for e in predictions)
+    if by_document and any_label is None and has_classes:
         say_notes(["Sentences were averaged. To let one finding decide, add: --any LABEL"])
     if out:
         say(f"Wrote {out}")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.documents.components import read_components
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.images import relative
 from mturk_pipeline.questions.base import Question
@@ -37,6 +38,7 @@ def check_locked(session: CampaignSession, campaign: Campaign) -> None:
         return
     before = stored_campaign(session.campaign, campaign.file, campaign.database)
     changes = [*_changes_to_questions(before, campaign), *_changes_to_splitting(before, campaign)]
+    changes += _renamed_components(session.campaign, campaign)
     # An endpoint may move. Whether it is still the same marketplace is checked by asking it.
     old, new = (
         "an endpoint URL" if "://" in c.marketplace else c.marketplace for c in (before, campaign)
@@ -64,6 +66,17 @@ def _changes_to_splitting(before: Campaign, now: Campaign) -> Iterator[str]:
     for key in old if before.documents and now.documents else ():
         if old[key] != new[key]:
             yield f"'{key}' was {old[key]} and is now {new[key]}"
+
+
+def _renamed_components(row: CampaignRow, now: Campaign) -> Iterator[str]:
+    """Workers see the name, so under another one each of its items would be bought again."""
+    if not (row.documents and now.components):
+        return
+    old, new = row.documents["components"], read_components(now.components)
+    gone = {frozenset(map(str.casefold, old[name])): name for name in old if name not in new}
+    for name in (name for name in new if name not in old):
+        if was := gone.get(frozenset(map(str.casefold, new[name]))):
+            yield f"the component '{was}' is now named '{name}'"
 
 
 def _changes_to_questions(before: Campaign, now: Campaign) -> Iterator[str]:

@@ -23,7 +23,8 @@ TERM = "term"
 # What a document comes to for a component, where that is no label.
 NOT_MENTIONED, UNRESOLVED, MIXED = "not mentioned", "unresolved", "mixed"
 _OWN_COLUMNS = {"id", "text", "document", "component", "section", "context", TERM}
-_OCCURRENCE_ID = re.compile(r"(s[0-9a-f]{15})-[0-9a-f]{12}")
+SHARED_ID = re.compile("s[0-9a-f]{15}")
+_OCCURRENCE_ID = re.compile(f"({SHARED_ID.pattern})-[0-9a-f]{{12}}")
 # No identifier is looked for across a blank line, so a sentence is masked alike in its context.
 BREAK = "\n\n"
 

@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,9 +73,10 @@ def _from_table(
     notes += table.notes
     others = [(at, name) for at, name in enumerate(table.header) if at not in {id_at, text_at}]
     rows: dict[str, int] = {}
+    copies = Counter[str]()
     for number, cells in table:
         text = cells[text_at]
-        name = _made_id(text, rows) if id_at is None else cells[id_at].strip()
+        name = _made_id(text, copies) if id_at is None else cells[id_at].strip()
         if UNSTORABLE.search("".join(cells)):
             table.complain(number, "it holds a zero byte or half of a character. Retype it.")
         elif not name:
@@ -89,13 +91,11 @@ def _from_table(
         raise InputError([f"{table.path}: there are no rows below the header. Add the documents."])
 
 
-def _made_id(text: str, used: Mapping[str, int]) -> str:
+def _made_id(text: str, copies: Counter[str]) -> str:
     """Votes refer to this id, so the way it is made must never change."""
-    name = first = "d" + hashlib.sha256(plain(text).encode(errors="replace")).hexdigest()[:15]
-    copies = 1
-    while name in used:
-        name = f"{first}-{(copies := copies + 1)}"
-    return name
+    name = "d" + hashlib.sha256(plain(text).encode(errors="replace")).hexdigest()[:15]
+    copies[name] += 1
+    return name if copies[name] == 1 else f"{name}-{copies[name]}"
 
 
 def _files_in(folder: Path, notes: list[str]) -> list[Path]:
@@ -106,6 +106,8 @@ def _files_in(folder: Path, notes: list[str]) -> list[Path]:
     files: list[Path] = []
     for parent, subfolders, names in os.walk(folder, onerror=refuse):
         subfolders[:] = sorted(name for name in subfolders if name[0] != ".")
+        # A link to a folder is not followed, so it is named among what is left out.
+        names += [name for name in subfolders if Path(parent, name).is_symlink()]
         # Word keeps a ~$ file beside each open document.
         files += (Path(parent, name) for name in sorted(names) if not name.startswith((".", "~$")))
     if unread := [path.name for path in files if path.suffix.lower() not in _READERS]:

@@ -34,6 +34,7 @@ _WIDE = re.compile(f"[{UNSPACED}]")
 _LABEL = re.compile(r"([^\W\d_][\w/&()' -]{0,50}?) ?(?::(?!\d|//)|：) ?")
 _LABEL_IN_LINE = re.compile(r"(?<=[.!?]) (?=[A-Z][A-Za-z /&]{2,40}:)|(?<=。)(?=\w{2,8}[:：])")
 _MARKDOWN_HEADING = re.compile(r"#{1,6} (?![a-z])")
+_BOLD_START = re.compile(r"^\*\*([^*]{1,60})\*\*")
 _CAPITALS = re.compile(r"[A-Z]{2,}(?: [A-Z/&]+){0,4}")
 _SECTION_NUMBER = re.compile(r"^(?:\d{1,2}\.?){1,3} ")
 _BULLET = re.compile(r"[-*–] (?!\d)|[•·▪◦●\uf0b7] ?")
@@ -70,7 +71,7 @@ def split_sections(text: str, named: Collection[str] = ()) -> list[Section]:
     sections, paragraph = [Section()], list[str]()
     previous, number = "", 0
     for whole in lines:
-        for at, line in enumerate(_LABEL_IN_LINE.split(whole)):
+        for at, line in enumerate(_LABEL_IN_LINE.split(_BOLD_START.sub(r"\1", whole))):
             is_wrapped = bool(previous) and not at and _is_wrapped(previous, line, width)
             heading, line = _heading(line, known, sections[-1].heading, is_wrapped)
             if (

@@ -17,9 +17,6 @@ from mturk_pipeline.learn.ngrams import Matrix, NgramFeatures, TfidfFeatures
 from mturk_pipeline.messages import count_of, quote
 from mturk_pipeline.records import Item
 
-# A class, a score, or the labels that are ticked.
-Value = str | float | tuple[str, ...]
-
 
 class ModelKind(Choice):
     NGRAM = "ngram"

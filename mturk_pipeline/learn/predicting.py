@@ -8,8 +8,8 @@ from itertools import compress
 import numpy as np
 
 from mturk_pipeline.consensus.votes import Floats
-from mturk_pipeline.learn.model import Model, Value
-from mturk_pipeline.records import Item
+from mturk_pipeline.learn.model import Model
+from mturk_pipeline.records import Item, Value
 
 # Items turned into features at once, which bounds memory however many there are.
 BATCH = 10_000

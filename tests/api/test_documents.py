@@ -134,6 +134,9 @@ def test_a_change_that_would_buy_everything_again_is_refused(campaign):
     vote(campaign, LABELS)
     with pytest.raises(PipelineError, match=r"'splitting\.context' was 0 and is now 1"):
         api.check(write_campaign(campaign.parent, splitting={"context": 1}))
+    write_rows(campaign.parent / "parts.csv", [("component",), ("Heart",), ("lung",), ("rib",)])
+    with pytest.raises(PipelineError, match="'heart' is now named 'Heart'"):
+        api.check(write_campaign(campaign.parent))
 
 
 def test_workers_get_no_identifier_and_the_term_is_marked_in_controls_too(tmp_path):
@@ -229,8 +232,10 @@ def test_predict_treats_documents_as_the_campaign_did(campaign, tmp_path):
     assert [(e.document, e.component, e.label, e.sentences) for e in rolled] == [
         ("r1.txt", "heart", "abnormal", 1),
         ("r1.txt", "lung", "abnormal", 2),
-        ("r2.txt", "", "not mentioned", 0),
+        ("r2.txt", "heart", "not mentioned", 0),
+        ("r2.txt", "lung", "not mentioned", 0),
     ]
+    assert api.predict_documents(model, tmp_path / "new" / "r2.txt") == rolled[2:]
     with pytest.raises(PipelineError, match="look like whole documents"):
         api.predict(model, [{"text": REPORTS["r1"], "component": "lung"}])
 
@@ -286,6 +291,8 @@ def test_a_half_labelled_sample_becomes_the_controls(campaign, tmp_path):
     vote(campaign, {sample[1]["text"]: "normal"})
     sources = {row["text"]: row["source"] for row in records(api.export(campaign))}
     assert sources == {sample[0]["text"]: "expert", sample[1]["text"]: "people"}
+    write_documents(tmp_path, {"a": sample[1]["text"], "b": "The heart is new."})
+    assert api.check(campaign).items == 2  # though an unlabelled row's item is gone
 
 
 def test_the_crowds_controls_mark_workers_and_state_no_accuracy(tmp_path):

@@ -32,6 +32,7 @@ def test_every_kind_of_file_gives_the_same_sentences(tmp_path):
     word.save(tmp_path / "c.docx")
     for name in ("~$c.docx", ".DS_Store", "d.doc"):
         write(tmp_path / name, "")
+    (tmp_path / "linked").symlink_to(tmp_path / "old")
     maker, notes = ItemMaker(DocumentSettings()), []
     found = {
         each.id: [item.text for item, _ in maker.occurrences_in(each)]
@@ -39,7 +40,7 @@ def test_every_kind_of_file_gives_the_same_sentences(tmp_path):
     }
     sentences = ["The café-au-lait spot is unchanged.", "Lungs: clear."]
     assert found == dict.fromkeys(["b.pdf", "c.docx", "old/a.TXT"], sentences)
-    assert_each(notes, ("left out 1 file", "'d.doc'"))
+    assert_each(notes, ("left out 2 files", "'d.doc'", "'linked'"))
 
 
 def test_a_scan_and_damaged_files_are_refused_by_name(tmp_path):

@@ -51,6 +51,7 @@ def test_sentences_end_where_a_reader_would_end_them(sentences):
         ("IMPRESSION: 1. Big heart. 2. No fluid. 3) Scar.", ["Big heart.", "No fluid.", "Scar."]),
         ("1) Big heart\n2) no fluid\n- Scar\n• Cyst", ["Big heart", "no fluid", "Scar", "Cyst"]),
         ("Findings\nHeart normal\nLungs clear", ["Heart normal", "Lungs clear"]),
+        ("**Findings:** A cyst.\n**Impression**: No fluid.", ["A cyst.", "No fluid."]),
         ("LUNGS:\nClear.\nNO ACUTE DISEASE", ["LUNGS: Clear.", "NO ACUTE DISEASE"]),
         ("Technique: CT. Findings: A cyst.There is fluid.", ["CT.", "A cyst.", "There is fluid."]),
         ("A well-\r\ndefined cyst, seen by Dr.\r\nRoe.", ["A well-defined cyst, seen by Dr. Roe."]),
