@@ -92,9 +92,7 @@ def _check_choices(campaign: Campaign, out: str | Path | None, size: int) -> Non
 
 def _sheet(campaign: Campaign, items: Sequence[Item], types: Mapping[str, str]) -> Export:
     columns = campaign.columns
-    answers = [each.name for each in campaign.task.questions] or (
-        [columns.label] if isinstance(columns.label, str) else list(columns.label)
-    )
+    answers = [each.name for each in campaign.task.questions] or list(columns.label_headers)
     id_type = type_for("id", columns, items[0].columns, types)
     ours = {"id": [typed_name(item.id, id_type) for item in items]}
     if campaign.documents:

@@ -52,7 +52,7 @@ class Cues:
             for span, values in [*columns, (np.repeat(every, sizes), np.asarray(pieces))]
         ]
 
-    def lean(self, belief: Floats) -> Floats:
+    def log_odds(self, belief: Floats) -> Floats:
         """Spans by outcomes: log odds to add to those of the votes.
 
         `belief` is how far each span counts for each outcome. Each cue predicts a span's outcome

@@ -103,7 +103,7 @@ def _infer(votes: SpanVotes) -> SpanConsensus:
     there, belief = _with_text(sites, cues, found.probability)
     extent = _best(sites.extent_site, belief)
     held = (belief * there[sites.extent_site])[:, None] * labels[sites.extent_site]
-    labels = labels * np.exp(cues.lean(held)[extent])
+    labels = labels * np.exp(cues.log_odds(held)[extent])
     labels /= labels.sum(axis=1, keepdims=True)
     label = labels.argmax(axis=1)
     right = there * belief[extent] * labels.max(axis=1)
@@ -256,8 +256,8 @@ def _with_text(sites: _Sites, cues: Cues, there: Floats) -> tuple[Floats, Floats
     """Each site's probability and each extent's, once extents that look like true ones gain."""
     site, belief = sites.extent_site, _extent_belief(sites, there)
     true = belief * there[site]
-    lean = cues.lean(np.column_stack([1 - true, true]))
-    belief = belief * np.exp(lean[:, 1] - lean[:, 0])
+    log_odds = cues.log_odds(np.column_stack([1 - true, true]))
+    belief = belief * np.exp(log_odds[:, 1] - log_odds[:, 0])
     gain = np.bincount(site, belief)
     return there * gain / (there * gain + 1 - there), belief / gain[site]
 

@@ -100,7 +100,7 @@ def by_file_name(controls: Path, columns: Columns, copies: Path) -> Columns:
 
 def _with_text(table: Table, columns: Columns, notes: list[str]) -> Columns:
     """With no column known to hold the sentences, it is the one with the longest cells."""
-    labels = {header_key(name) for name in (*LABEL_HEADERS, *_label_names(columns))}
+    labels = {header_key(name) for name in (*LABEL_HEADERS, *columns.label_headers)}
     cells = {h: each for h, each in _cells_by_header(table).items() if header_key(h) not in labels}
     if ItemReader.of(table, columns, []).has_content or not cells:
         return columns
@@ -219,12 +219,8 @@ def _numbers(table: Table, cells: Sequence[str]) -> list[float]:
     return numbers
 
 
-def _label_names(columns: Columns) -> Sequence[str]:
-    return [columns.label] if isinstance(columns.label, str) else columns.label
-
-
 def _label_cells(table: Table, columns: Columns) -> list[str]:
-    names = _label_names(columns)
+    names = columns.label_headers
     found = [table.find(*LABEL_HEADERS) if name == "label" else table.find(name) for name in names]
     if None in found:
         raise InputError([table.lacks(listing(names), "Correct --label-column.")])
