@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from mturk_pipeline.sections import Section
 
@@ -16,6 +16,11 @@ class Splitting(Section):
     """Headings of the sections to leave out, in any case."""
     language: str = Field("en", pattern=r"^[a-z]{2,3}$")
     """The language whose abbreviations do not end a sentence, such as `de`."""
+
+    @field_validator("skip_sections", mode="before")
+    @classmethod
+    def _one_or_many(cls, typed: object) -> object:
+        return [typed] if isinstance(typed, str) else typed
 
     @property
     def shows_context(self) -> bool:

@@ -25,7 +25,7 @@ RESERVED_HEADERS = {"id", "text", "image", "label", "expert"}
 
 
 @dataclass(frozen=True, slots=True)
-class Results:
+class ToolResults:
     votes: VoteFile
     # What was shown, with a row for each of `names`, by which the votes know the items.
     items: PreparedTable
@@ -61,7 +61,7 @@ def find_results(
     text: str | None = None,
     label: str | None = None,
     is_controls: bool = False,
-) -> Results | None:
+) -> ToolResults | None:
     """None unless a tool that we know wrote the file. `text` and `label` are a user's headers."""
     try:
         source = VoteSource.open(path, {"label": label} if label else {})
@@ -90,7 +90,7 @@ def find_results(
         notes.append(f"{path}: took the column {quote(items.text)} for the text.")
     if items.varying:
         notes.append(f"{path}: left out {listing(items.varying)}, which varies within one item.")
-    return Results(votes, _table_of(items), items.names, notes)
+    return ToolResults(votes, _table_of(items), items.names, notes)
 
 
 def _has_input(source: VoteSource, question: Question, text: str) -> bool:

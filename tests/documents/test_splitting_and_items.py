@@ -94,6 +94,7 @@ def test_sections_are_left_out_with_what_is_below_them():
     findings = "The scutum is blunted but the ossicles are intact. No fluid. The canal is clear."
     assert " ".join(texts(REPORT, skip_sections=skip)) == findings
     assert texts(REPORT, skip_sections=skip, unit="document") == [f"FINDINGS:\n\n{findings}"]
+    assert texts(REPORT, skip_sections="history")[0].startswith("The scutum")
     assert texts(REPORT, unit="paragraph")[1:] == [findings, "Blunted scutum.\nNo fluid."]
 
 
