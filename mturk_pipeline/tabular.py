@@ -74,6 +74,8 @@ class Summary:
 
 def in_iframe(page: str) -> str:
     """A whole page for a notebook, which the page's styles and scripts then cannot touch."""
+    # Without a base of its own, a link within the page would load the notebook's address.
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     style = "width: 100%; height: 40em; border: 0; background: white"
     return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{escape(page)}"></iframe>'
 

@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 from collections.abc import Sequence
+from copy import copy
 from typing import Annotated, NoReturn
 
 import typer
@@ -68,10 +69,9 @@ for command in (
     app.command()(command)
 app.command("import")(votes.import_votes)
 app.command("set")(changes.set_key)
-app.add_typer(changes.app, name="item")
-app.add_typer(market.app, name="market")
-app.add_typer(prolific.app, name="prolific")
-app.add_typer(crowd.app, name="crowd")
+GROUPS = {"item": changes.app, "market": market.app, "prolific": prolific.app, "crowd": crowd.app}
+for name, group in GROUPS.items():
+    app.add_typer(group, name=name)
 
 
 def _print_version(asked: bool) -> None:
@@ -101,7 +101,7 @@ def run(arguments: Sequence[str]) -> None:
             _fail(f"Argument {number}, {readable!r}, is not UTF-8. Retype it, or rename the file.")
     try:
         try:
-            app(list(arguments), prog_name="mturk-pipeline")
+            _app_for(arguments)(list(arguments), prog_name="mturk-pipeline")
         finally:
             sys.stdout.flush()
     except PipelineError as error:
@@ -114,6 +114,17 @@ def run(arguments: Sequence[str]) -> None:
             raise
         _drop_output()
         _fail(f"{error.filename or 'Standard output'}: {error.strerror}.")
+
+
+def _app_for(arguments: Sequence[str]) -> typer.Typer:
+    """Typer prepares every command before it runs one, so groups that are not named stay empty."""
+    quick = copy(app)
+    quick.registered_groups = []
+    for name, group in GROUPS.items():
+        quick.add_typer(
+            group if name in arguments else typer.Typer(help=group.info.help), name=name
+        )
+    return quick
 
 
 def _fail(message: str) -> NoReturn:

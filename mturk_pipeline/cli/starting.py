@@ -2,8 +2,6 @@
 
 import shlex
 import sys
-import tempfile
-import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -191,6 +189,9 @@ def preview(
 
     Example: mturk-pipeline preview campaign.yaml -o hit.html
     """
+    import tempfile
+    import webbrowser
+
     if out is None and not sys.stdout.isatty():
         print(api.preview(file, task=task).html)
         return
