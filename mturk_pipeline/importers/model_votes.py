@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.cells import label_key, unguarded
-from mturk_pipeline.files.numbers import parse_number
+from mturk_pipeline.files.numbers import NO_NUMBER, parse_number
 from mturk_pipeline.files.tables import Table, TableSource, name_of, read_table
 from mturk_pipeline.messages import count_of, listing, quote
 
@@ -21,8 +21,6 @@ HEADERS = {
     "confidence": ("confidence", "probability"),
 }
 MAX_MODELS = 100
-# What statistics packages write for a number that is not there.
-NO_NUMBER = {"", "na", "n/a", "nan", "null", "none", "-"}
 
 
 class Answer(NamedTuple):
