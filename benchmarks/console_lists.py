@@ -29,7 +29,8 @@ task: {title: Which one, labels: [a, b]}
 PAGES = (
     *("", "/items", "/items?start={late}", "/items?state=disputed", "/items?label=b"),
     *("/items?worker=w3", "/items?search=sentence", "/items?search=absent", "/item?id=i50"),
-    *("/review", "/review?queue=audit", "/controls", "/workers", "/worker?id=w3"),
+    *("/items?source=expert", "/items?document=absent", "/review", "/review?queue=audit"),
+    *("/review?queue=unposted", "/controls", "/workers", "/worker?id=w3"),
 )
 
 

@@ -121,6 +121,8 @@ def test_the_whole_way(page, tmp_path):
         follow(page, "Review")
         look(page, "review", always=True)
         first = page.locator(".item").inner_text()
+        # The second half of a double click that began on the page before.
+        page.get_by_role("button", name="Drop").dispatch_event("click", {"detail": 2})
         page.keyboard.press("1")
         says(page, "Decided")
         assert page.locator(".item").inner_text() != first
@@ -142,7 +144,7 @@ def test_the_whole_way(page, tmp_path):
         expect(page.get_by_text("decision undone")).to_be_visible()
         look(page, "item")
         follow(page, "Ada")
-        page.get_by_label("Dollars", exact=True).fill("0.50")
+        page.get_by_label("Amount in USD").fill("0.50")
         page.get_by_label("Reason").fill("Thanks")
         press(page, "Pay the bonus")
         press(page, "Yes")

@@ -1,13 +1,13 @@
 """The routes for programs. Health and metrics are open, and the training set needs the token."""
 
+import secrets
 import threading
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
 from prometheus_client import CONTENT_TYPE_LATEST
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.background import BackgroundTask
+from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 
 from mturk_pipeline import api
 from mturk_pipeline.console.metrics import exposition
@@ -49,14 +49,16 @@ def training_set(visit: Visit) -> Response:
     if level not in list(Confidence):
         return PlainTextResponse(f"min_confidence is one of {', '.join(Confidence)}.", 400)
     disputed = visit.text("include_disputed").lower() in {"1", "true"}
-    with _EXPORTING, TemporaryDirectory() as folder:
-        out = Path(folder, f"export.{kind}")
-        try:
+    out = visit.workspace.scratch / f"{secrets.token_hex(8)}.{kind}"
+    try:
+        with _EXPORTING:
             api.export(campaign, out, min_confidence=level, include_disputed=disputed)
-        except PipelineError as error:
-            return PlainTextResponse(str(error), 409)
-        saved_as = f"attachment; filename*=UTF-8''{quote(name, safe='')}.{kind}"
-        return Response(out.read_bytes(), 200, {"Content-Disposition": saved_as}, FORMATS[kind])
+    except PipelineError as error:
+        return PlainTextResponse(str(error), 409)
+    saved_as = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}.{kind}"
+    }
+    return FileResponse(out, 200, saved_as, FORMATS[kind], BackgroundTask(out.unlink))
 
 
 def _named(visit: Visit, name: str) -> api.Campaign | None:

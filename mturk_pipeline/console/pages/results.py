@@ -35,28 +35,24 @@ def results(visit: Visit) -> Response:
 
 
 def export_labels(visit: Visit) -> Response:
-    source, name, options = visit.campaign.source, table_name(visit, "labels"), _options(visit)
-    options |= _flags(visit, "include_disputed", "exact") | {"method": visit.text("method") or None}
+    source, name = visit.campaign.source, table_name(visit, "labels")
+    options = _options(visit) | _flags(visit, "include_disputed", "exact")
+    options["method"] = visit.text("method") or None
     test_share, has_card = visit.whole_number("test_percent") / 100, bool(visit.text("card"))
-    if visit.text("shape"):
-        if test_share or has_card:
-            raise PipelineError("A test set and a data card go only with a plain table.")
-        shape = _choice(visit, "shape", SHAPES)
-        return begin(
-            visit,
-            "The training set",
-            lambda to: api.export_as(source, shape, to / SHAPES[shape], **options).notes,
+    shape = visit.text("shape") and _choice(visit, "shape", SHAPES)
+    if shape and (test_share or has_card):
+        raise PipelineError("A test set and a data card go only with a plain table.")
+
+    def write(folder: Path) -> tuple[str, ...]:
+        if shape:
+            return api.export_as(source, shape, folder / SHAPES[shape], **options).notes
+        card = folder / "card.md" if has_card else None
+        made = api.export(
+            source, folder / name, card=card, test_share=test_share or None, **options
         )
-    options["test_share"] = test_share or None
-    return begin(
-        visit,
-        "The training set",
-        lambda to: (
-            api.export(
-                source, to / name, card=to / "card.md" if has_card else None, **options
-            ).notes
-        ),
-    )
+        return made.notes
+
+    return begin(visit, "The training set", write)
 
 
 def export_votes(visit: Visit) -> Response:

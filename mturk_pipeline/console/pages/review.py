@@ -62,18 +62,8 @@ def act(visit: Visit) -> Response:
     _call(visit, action)(visit.campaign.file, item, task=question, by=visit.visitor.name, seen=seen)
     if visit.text("stay"):
         return go(say=DONE[action])
-    then = _kept(visit)
-    if action not in _UNDONE_BY:
-        then |= {"item": item, "task": question}
-    else:
-        history = api.item_detail(visit.campaign.file, item, task=question).history
-        # The event that followed what they saw is their own, whatever has happened since.
-        own = min((each.version for each in history if each.version > seen), default=0)
-        then |= {"undo": _UNDONE_BY[action], "last": item, "last_question": question}
-        then |= {"last_seen": own}
-    if action == "control" and (following := _next_question(visit, question)):
-        then |= {"item": item, "task": following, "action": action}
-    return go(address(f"{visit.campaign.url}/review", **then), DONE[action])
+    following = address(f"{visit.campaign.url}/review", **_after(visit, action, item, question))
+    return go(following, DONE[action])
 
 
 def invite_expert(visit: Visit) -> Response:
@@ -124,6 +114,24 @@ def _kept(visit: Visit) -> dict[str, Any]:
     return {"queue": _queue(visit), **chosen, "skip": visit.texts("skip")[-MOST_SKIPPED:]}
 
 
+def _after(visit: Visit, action: str, item: str, question: str) -> dict[str, Any]:
+    """The query of the page that follows an action."""
+    query = _kept(visit)
+    if action == "remove-control":
+        question = next(iter(_control_questions(visit)), question)
+    if action not in _UNDONE_BY:
+        return query | {"item": item, "task": question}
+    history = api.item_detail(visit.campaign.file, item, task=question).history
+    # The event that followed what they saw is their own, whatever has happened since.
+    seen = visit.whole_number("seen")
+    own = min((each.version for each in history if each.version > seen), default=0)
+    query |= {"undo": _UNDONE_BY[action], "last": item, "last_question": question, "last_seen": own}
+    following = dict(pairwise(_control_questions(visit))).get(question)
+    if action == "control" and following:
+        query |= {"item": item, "task": following, "action": action}
+    return query
+
+
 def _next(visit: Visit, queue: api.Queue) -> api.ItemDetail | None:
     looking_at, now, name = visit.campaign.looking_at, time.monotonic(), visit.visitor.name
     taken = [
@@ -142,11 +150,10 @@ def _next(visit: Visit, queue: api.Queue) -> api.ItemDetail | None:
     return found
 
 
-def _next_question(visit: Visit, answered: str) -> str | None:
-    """A new control is asked each question in turn, since no queue will show it again."""
+def _control_questions(visit: Visit) -> list[str]:
+    """A new control is asked each of these in turn, since no queue will show it again."""
     questions = api.settings_of(visit.campaign.file).task.questions
-    names = [each.name for each in questions if each.has_consensus]
-    return dict(pairwise(names)).get(answered)
+    return [each.name for each in questions if each.has_consensus]
 
 
 ROUTES = [

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from mturk_pipeline import api
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.money import without_sign
+from mturk_pipeline.money import SIGNS, without_sign
 
 
 def workers(visit: Visit) -> Response:
@@ -79,7 +79,7 @@ def _message(visit: Visit, market: api.MarketOperator) -> Response:
 
 
 def _bonus(visit: Visit, market: api.MarketOperator) -> Response:
-    visit.confirm(f"Pay this worker a bonus of ${without_sign(visit.text('bonus'))}?")
+    visit.confirm(f"Pay this worker a bonus of {_typed_sum(visit, 'bonus')}?")
     market.bonus(
         visit.text("id"), visit.text("bonus"), visit.text("reason"), again=bool(visit.text("again"))
     )
@@ -87,7 +87,7 @@ def _bonus(visit: Visit, market: api.MarketOperator) -> Response:
 
 
 def _payout(visit: Visit, market: api.MarketOperator) -> Response:
-    visit.confirm(f"Record that you have paid this worker ${without_sign(visit.text('paid'))}?")
+    visit.confirm(f"Record that you have paid this worker {_typed_sum(visit, 'paid')}?")
     market.record_payout(
         visit.text("id"), visit.text("paid"), visit.text("note"), again=bool(visit.text("again"))
     )
@@ -97,6 +97,10 @@ def _payout(visit: Visit, market: api.MarketOperator) -> Response:
 def _undo_payout(visit: Visit, market: api.MarketOperator) -> Response:
     market.undo_payout(visit.whole_number("number"))
     return go(say="They are owed the sum again.")
+
+
+def _typed_sum(visit: Visit, field: str) -> str:
+    return SIGNS[api.settings_of(visit.campaign.source).currency] + without_sign(visit.text(field))
 
 
 def _has_market(visit: Visit) -> bool:
