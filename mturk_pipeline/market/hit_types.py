@@ -106,12 +106,8 @@ def _check(hit_type: HitType) -> None:
     check_range(
         "AssignmentDurationInSeconds", hit_type.duration_seconds, SHORTEST_SECONDS, YEAR_SECONDS
     )
-    check_range(
-        "AutoApprovalDelayInSeconds",
-        hit_type.auto_approval_seconds,
-        0,
-        LONGEST_AUTO_APPROVAL_SECONDS,
-    )
+    delay = hit_type.auto_approval_seconds
+    check_range("AutoApprovalDelayInSeconds", delay, 0, LONGEST_AUTO_APPROVAL_SECONDS)
     check_range(
         "The number of QualificationRequirements", len(hit_type.requirements), 0, MOST_REQUIREMENTS
     )

@@ -5,11 +5,7 @@ from collections.abc import Mapping
 
 from mturk_pipeline.market import requesters
 from mturk_pipeline.market.identifiers import content_id
-from mturk_pipeline.market.questions.documents import (
-    MAX_BYTES,
-    QuestionError,
-    namespace,
-)
+from mturk_pipeline.market.questions.documents import MAX_BYTES, QuestionError, namespace
 from mturk_pipeline.market.questions.elements import ANSWERING, crowd_tags, has_form
 from mturk_pipeline.market.questions.formats import parse_question
 from mturk_pipeline.market.refusals import NotFound, invalid

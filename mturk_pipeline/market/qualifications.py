@@ -71,14 +71,10 @@ def delete(tx: Transaction, requester: str, type_id: str) -> None:
 
 
 def owned(tx: Transaction, requester: str, type_id: str, *, lock: bool = False) -> Row:
-    qualification_type = tx.find(TYPES, type_id, lock=lock)
-    if (
-        qualification_type is None
-        or qualification_type.requester != requester
-        or qualification_type.status == DELETED
-    ):
+    found = tx.find(TYPES, type_id, lock=lock)
+    if found is None or found.requester != requester or found.status == DELETED:
         raise no_such_type(type_id)
-    return qualification_type
+    return found
 
 
 def no_such_type(type_id: str) -> NotFound:

@@ -127,42 +127,38 @@ class Progress:
 
 
 def progress(tx: Transaction, worker_id: str, type_id: str) -> Progress:
-    qualification_type = tx.find(TYPES, type_id)
-    if qualification_type is None:
+    found = tx.find(TYPES, type_id)
+    if found is None:
         raise qualifications.no_such_type(type_id)
     requests = REQUESTS.select().filter_by(worker_id=worker_id, type_id=type_id)
     last = tx.first(requests.order_by(REQUESTS.c.seq.desc()).limit(1))
     uses = _uses(tx, type_id)
-    return Progress(
-        qualification_type, qualifications.held(tx, type_id, worker_id), last, tx.now, uses
-    )
+    return Progress(found, qualifications.held(tx, type_id, worker_id), last, tx.now, uses)
 
 
 def request(tx: Transaction, worker_id: str, type_id: str) -> None:
     """Ask for the qualification, which starts its test if it has one. Asking twice is harmless."""
     workers.known(tx, worker_id, lock=True)
     so_far = progress(tx, worker_id, type_id)
-    qualification_type = so_far.type
+    wanted = so_far.type
     if so_far.pending or so_far.open_test:
         return
     if not so_far.may_request:
         raise Refusal("CannotRequest", phrase("You cannot ask for this qualification now."))
-    if qualification_type.auto_granted:
-        qualifications.grant(tx, type_id, worker_id, qualification_type.auto_value)
+    if wanted.auto_granted:
+        qualifications.grant(tx, type_id, worker_id, wanted.auto_value)
         return
     tx.insert(
         REQUESTS,
         id=new_id(),
-        requester=qualification_type.requester,
+        requester=wanted.requester,
         type_id=type_id,
         worker_id=worker_id,
-        status=RequestStatus.TESTING if qualification_type.test else RequestStatus.PENDING,
+        status=RequestStatus.TESTING if wanted.test else RequestStatus.PENDING,
         requested_at=tx.now,
-        deadline=tx.now + timedelta(seconds=qualification_type.test_seconds)
-        if qualification_type.test
-        else None,
-        test=qualification_type.test,
-        answer_key=qualification_type.answer_key,
+        deadline=tx.now + timedelta(seconds=wanted.test_seconds) if wanted.test else None,
+        test=wanted.test,
+        answer_key=wanted.answer_key,
     )
 
 

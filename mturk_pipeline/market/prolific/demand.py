@@ -49,20 +49,16 @@ def slots_for_newcomers(tx: Transaction, requester: str) -> int:
 
 def can_be_asked_for(tx: Transaction, type_id: str) -> bool:
     """Whether the qualification has a test, or is not one that its owner only gives unasked."""
-    qualification_type = tx.find(TYPES, type_id)
-    if (
-        qualification_type is None
-        or qualification_type.status != ACTIVE
-        or qualification_type.auto_granted
-    ):
+    found = tx.find(TYPES, type_id)
+    if found is None or found.status != ACTIVE or found.auto_granted:
         return False
     held = exists().where(QUALIFICATIONS.c.type_id == type_id)
     given_on_request = exists().where(
-        REQUESTS.c.requester == qualification_type.requester,
+        REQUESTS.c.requester == found.requester,
         REQUESTS.c.status == RequestStatus.GRANTED,
         REQUESTS.c.type_id == type_id,
     )
-    return bool(qualification_type.test or tx.scalar(select(given_on_request | ~held)))
+    return bool(found.test or tx.scalar(select(given_on_request | ~held)))
 
 
 def excluded_workers(tx: Transaction, requester: str) -> set[str]:
