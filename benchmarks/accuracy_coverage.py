@@ -14,10 +14,10 @@ from scipy.special import expit, logit
 from benchmarks.datasets import CLASS_SETS, load_classes
 from mturk_pipeline.cli.output import print_table
 from mturk_pipeline.consensus.accuracy import calibrate
+from mturk_pipeline.consensus.adaptive.rehearsal import rehearse_adaptive, rehearse_agreement
 from mturk_pipeline.consensus.adaptive.terms import Terms
+from mturk_pipeline.consensus.adaptive.trade_off import ADAPTIVE_METHOD, usual_controls
 from mturk_pipeline.consensus.methods import CAMPAIGN_CLASS_METHOD, CLASS_METHODS
-from mturk_pipeline.consensus.rehearsal import rehearse_adaptive, rehearse_agreement
-from mturk_pipeline.consensus.trade_off import ADAPTIVE_METHOD, usual_controls
 from mturk_pipeline.consensus.votes import TIE, UNKNOWN, ClassVotes
 
 POLICIES = {

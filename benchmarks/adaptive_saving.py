@@ -11,9 +11,14 @@ import numpy as np
 
 from benchmarks.datasets import CLASS_SETS, load_classes, load_pairs, load_scores
 from mturk_pipeline.cli.output import print_table
+from mturk_pipeline.consensus.adaptive.rehearsal import rehearse_adaptive
 from mturk_pipeline.consensus.adaptive.terms import Terms
-from mturk_pipeline.consensus.rehearsal import rehearse_adaptive
-from mturk_pipeline.consensus.trade_off import ADAPTIVE_METHOD, Stage, saving, usual_controls
+from mturk_pipeline.consensus.adaptive.trade_off import (
+    ADAPTIVE_METHOD,
+    Rehearsals,
+    saving,
+    usual_controls,
+)
 from mturk_pipeline.consensus.votes import UNKNOWN, ClassVotes
 
 # The policy's constants were chosen with lower seeds.
@@ -29,7 +34,7 @@ COLUMNS = {
     "saving": ".0%",
     "item by item: accuracy": ".3f",
     "saving against it": ".0%",
-    "no gates: accuracy": ".3f",
+    "all HITs open: accuracy": ".3f",
     "saving ": ".0%",
     "agreement with auto": ".3f",
     "agreement: settled": ".0%",
@@ -81,23 +86,24 @@ UNSEEN = {"valence-signs": valence_signs, "harder-passages": harder_passages}
 
 def measure(votes: ClassVotes, truth: np.ndarray, seeds: int) -> list[float]:
     seeds *= MORE_SEEDS if votes.n_items < SMALL_SET else 1
-    stage = Stage(
+    rehearsals = Rehearsals(
         votes=votes,
         truth=truth,
         controls=usual_controls(truth),
         seeds=range(FIRST_SEED, FIRST_SEED + seeds),
         terms=Terms(),
     )
-    rule, adaptive, single = stage.agreement(), stage.adaptive(), stage.agreement(whole_hits=False)
-    ungated = stage.play(partial(rehearse_adaptive, gates=False), ADAPTIVE_METHOD)
+    rule, adaptive = rehearsals.agreement(), rehearsals.adaptive()
+    single = rehearsals.agreement(whole_hits=False)
+    open_to_all = rehearsals.run(partial(rehearse_adaptive, keep_for_proven=False), ADAPTIVE_METHOD)
     gains = [a.accuracy - b.accuracy for a, b in zip(adaptive.runs, rule.runs, strict=True)]
     return [
         *(rule.mean.answers_per_item, rule.mean.accuracy),
         *(adaptive.mean.answers_per_item, adaptive.mean.accuracy),
         *(np.std(gains) / np.sqrt(max(seeds - 1, 1)), saving(adaptive, rule)),
         *(single.mean.accuracy, saving(adaptive, single)),
-        *(ungated.mean.accuracy, saving(ungated, rule)),
-        stage.agreement(method=ADAPTIVE_METHOD).mean.accuracy,
+        *(open_to_all.mean.accuracy, saving(open_to_all, rule)),
+        rehearsals.agreement(method=ADAPTIVE_METHOD).mean.accuracy,
         *(rule.mean.settled_share, rule.mean.settled_accuracy),
         *(adaptive.mean.settled_share, adaptive.mean.settled_accuracy),
     ]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.aggregation import HAS_PEER, peer_table, print_table
 from benchmarks.aggregation_crowds import class_crowd
-from mturk_pipeline.consensus.auto import auto
+from mturk_pipeline.consensus.auto.method import auto
 from mturk_pipeline.consensus.dawid_skene import dawid_skene
 
 MILLION = 1_000_000

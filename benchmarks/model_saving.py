@@ -12,9 +12,9 @@ from benchmarks.adaptive_saving import FIRST_SEED
 from benchmarks.datasets import Recorded, accuracy, data_folder, load_classes
 from mturk_pipeline.cli.output import print_table
 from mturk_pipeline.consensus.adaptive.terms import Terms
+from mturk_pipeline.consensus.adaptive.trade_off import Outcome, Rehearsals, saving, usual_controls
 from mturk_pipeline.consensus.methods import CLASS_METHODS
 from mturk_pipeline.consensus.model_votes import ModelVotes, combine
-from mturk_pipeline.consensus.trade_off import Outcome, Stage, saving, usual_controls
 from mturk_pipeline.importers.model_votes import read_model_votes
 
 ALL, RANDOM = "all models", "random, claims 0.99"
@@ -53,14 +53,18 @@ def main() -> None:
         recorded = load_classes(name)
         votes, truth = replace(recorded.votes, texts=None), recorded.truth
         controls = usual_controls(truth)
-        stage = Stage(votes=votes, truth=truth, controls=controls, seeds=seeds, terms=Terms())
-        rule, people = stage.agreement(), CLASS_METHODS["auto"](votes)
+        rehearsals = Rehearsals(
+            votes=votes, truth=truth, controls=controls, seeds=seeds, terms=Terms()
+        )
+        rule, people = rehearsals.agreement(), CLASS_METHODS["auto"](votes)
         rows = [["agreement", *cells(rule, rule), ""]]
-        rows += [["adaptive", *cells(stage.adaptive(), rule), f"{accuracy(people, truth):.3f}"]]
+        rows += [
+            ["adaptive", *cells(rehearsals.adaptive(), rule), f"{accuracy(people, truth):.3f}"]
+        ]
         for which in cases:
             models = load_models(recorded, which)
             all_votes = accuracy(combine(votes, people, models).consensus, truth)
-            rows.append([which, *cells(stage.adaptive(models), rule), f"{all_votes:.3f}"])
+            rows.append([which, *cells(rehearsals.adaptive(models), rule), f"{all_votes:.3f}"])
         header = ("answers", "saving", "accuracy", "points", "no paid vote", "all votes")
         print_table(rows, (name, *header))
 

@@ -25,17 +25,17 @@ from benchmarks.sets_and_spans_data import (
     span_crowd,
 )
 from mturk_pipeline.consensus.agreement import set_alpha, span_agreement
-from mturk_pipeline.consensus.f1_estimate import estimate_f1
 from mturk_pipeline.consensus.methods import CLASS_METHODS
-from mturk_pipeline.consensus.multilabel import SET_METHODS, SetVotes
 from mturk_pipeline.consensus.pairwise import EVEN, LEFT, RIGHT, PairwiseVotes, length_bias
-from mturk_pipeline.consensus.partial_credit import (
+from mturk_pipeline.consensus.sets_and_spans.f1_estimate import estimate_f1
+from mturk_pipeline.consensus.sets_and_spans.multilabel import SET_METHODS, SetVotes
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import (
     answers_to_buy,
     by_item,
     set_similarity,
     span_similarity,
 )
-from mturk_pipeline.consensus.spans import SPAN_METHODS
+from mturk_pipeline.consensus.sets_and_spans.spans import SPAN_METHODS
 from mturk_pipeline.consensus.votes import TIE, UNKNOWN, ClassVotes
 
 SETS = ("entity-kinds", "conll-ner", "pico-participants")

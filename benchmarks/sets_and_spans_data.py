@@ -6,8 +6,8 @@ from collections import defaultdict
 import numpy as np
 
 from benchmarks.datasets import data_folder
-from mturk_pipeline.consensus.multilabel import SetVotes
-from mturk_pipeline.consensus.spans import SpanVotes
+from mturk_pipeline.consensus.sets_and_spans.multilabel import SetVotes
+from mturk_pipeline.consensus.sets_and_spans.spans import SpanVotes
 
 
 def read(name, table):

@@ -121,7 +121,7 @@ def _costs(
     if campaign.policy.name == "adaptive":
         # At the least, one vote for each item, nearly all from proven workers.
         terms, first = campaign.adaptive_terms, 1
-        fewer = terms.answers_per_vote(gated=True) / terms.answers_per_vote(gated=False)
+        fewer = terms.answers_per_vote(proven_only=True) / terms.answers_per_vote(proven_only=False)
         least = math.ceil(hits * fewer)
         likely = max(likely * ADAPTIVE_SHARE, least)
     if place:

@@ -8,8 +8,8 @@ import numpy as np
 
 from mturk_pipeline.campaign.controls import read_controls
 from mturk_pipeline.consensus.adaptive.terms import Terms
+from mturk_pipeline.consensus.adaptive.trade_off import Outcome, Rehearsals, saving, usual_controls
 from mturk_pipeline.consensus.model_votes import ModelVotes
-from mturk_pipeline.consensus.trade_off import Outcome, Stage, saving, usual_controls
 from mturk_pipeline.consensus.votes import UNKNOWN, ClassVotes, Ints
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.tables import TableSource, name_of, path_of
@@ -101,19 +101,22 @@ def rehearse(
             "A rehearsal needs both: check the ids, add answers, or change --controls."
         )
     terms = Terms(target_accuracy=target_accuracy)
-    stage = Stage(votes=recorded, truth=answers, controls=controls, seeds=range(seeds), terms=terms)
-    agreement, adaptive = stage.agreement(), stage.adaptive(models)
-    item_by_item = stage.agreement(whole_hits=False)
+    rehearsals = Rehearsals(
+        votes=recorded, truth=answers, controls=controls, seeds=range(seeds), terms=terms
+    )
+    agreement, adaptive = rehearsals.agreement(), rehearsals.adaptive(models)
+    item_by_item = rehearsals.agreement(whole_hits=False)
+    curve = [] if plot is None else rehearsals.curve(agreement.mean.answers_per_item, models)
     rehearsal = Rehearsal(
         items=recorded.n_items - controls,
         controls=controls,
         agreement=agreement,
         item_by_item=item_by_item,
         adaptive=adaptive,
-        adaptive_without_models=stage.adaptive() if models else None,
+        adaptive_without_models=rehearsals.adaptive() if models else None,
         saving=saving(adaptive, agreement),
         saving_item_by_item=saving(adaptive, item_by_item),
-        curve=() if plot is None else tuple(stage.curve(agreement.mean.answers_per_item, models)),
+        curve=tuple(curve),
         notes=(*notes, *_cautions(recorded, adaptive, target_accuracy)),
     )
     if plot is not None:

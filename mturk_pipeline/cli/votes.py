@@ -19,7 +19,7 @@ from mturk_pipeline.cli.options import (
 from mturk_pipeline.cli.output import print_json, print_table, say, say_notes
 
 if TYPE_CHECKING:
-    from mturk_pipeline.consensus.trade_off import Outcome
+    from mturk_pipeline.consensus.adaptive.trade_off import Outcome
 
 METHOD_HELP = (
     "Classes: auto (default), dawid-skene, majority, clopper-pearson, error-weighted. "

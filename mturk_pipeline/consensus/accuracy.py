@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit, ndtri
 
-from mturk_pipeline.consensus.adaptive.crowd import fit_crowd, select
+from mturk_pipeline.consensus.adaptive.crowd import fit_crowd
 from mturk_pipeline.consensus.difficulty import Comparison, Difficulty, compare_difficulty
 from mturk_pipeline.consensus.tally import tally
 from mturk_pipeline.consensus.votes import TIE, UNKNOWN, ClassConsensus, ClassVotes, Floats, Ints
@@ -187,7 +187,7 @@ def calibrate(
 
     If `votes` holds a random sample of the items, `total_items` is how many have votes in all.
     """
-    counts = np.bincount(votes.item, minlength=votes.n_items)
+    counts = votes.votes_per_item()
     controls = rng.permutation(np.flatnonzero((votes.truth != UNKNOWN) & (counts > 0)))
     voted = rng.permutation(np.flatnonzero((votes.truth == UNKNOWN) & (counts > 0)))
     items = voted[: min(MOST_ITEMS, MOST_ITEMS_TIMES_CLASSES // votes.n_classes)]
@@ -241,7 +241,7 @@ def _only(votes: ClassVotes, items: Ints) -> ClassVotes:
     """The votes on some items, which are numbered in the order given."""
     number = np.full(votes.n_items, -1)
     number[items] = np.arange(len(items))
-    kept = select(votes, number[votes.item] >= 0)
+    kept = votes.select(number[votes.item] >= 0)
     texts = votes.texts and tuple(votes.texts[item] for item in items)
     return replace(kept, item=number[kept.item], truth=votes.truth[items], texts=texts)
 
@@ -273,7 +273,7 @@ def _trial(
             sources.append(control)
     truth = np.concatenate([votes.truth, np.full(len(sources), UNKNOWN)])
     texts = votes.texts and votes.texts + tuple(votes.texts[control] for control in sources)
-    dealt = select(replace(votes, item=item, truth=truth, texts=texts), item >= 0)
+    dealt = replace(votes, item=item, truth=truth, texts=texts).select(item >= 0)
     label, features = _label_and_features(
         _only(dealt, np.setdiff1d(range(len(truth)), hidden)), method
     )

@@ -114,10 +114,8 @@ def compare_difficulty(votes: ClassVotes) -> Comparison:
         )
 
     items, controls = fit(votes.truth == UNKNOWN), fit(votes.truth != UNKNOWN)
-    (on_items, item_error), (on_controls, control_error) = (
-        items.disagreement(),
-        controls.disagreement(),
-    )
+    on_items, item_error = items.disagreement()
+    on_controls, control_error = controls.disagreement()
     gap = abs(on_items - on_controls)
     unlike = float(
         np.interp(gap / max(np.hypot(item_error, control_error), 1e-9), STANDARD_ERRORS, (0, 1))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TypeVar
 
-from mturk_pipeline.consensus.auto import auto
+from mturk_pipeline.consensus.auto.method import auto
 from mturk_pipeline.consensus.averages import mean_score, rank_score
 from mturk_pipeline.consensus.bias_noise import bias_noise
 from mturk_pipeline.consensus.bradley_terry import bradley_terry
@@ -43,8 +43,6 @@ RANK_METHODS: dict[str, Callable[[PairVotes], ScoreConsensus]] = {
 }
 
 DEFAULT_CLASS_METHOD = "auto"
-DEFAULT_SCORE_METHOD = "bias-noise"
-DEFAULT_RANK_METHOD = "bradley-terry"
 # A campaign follows Cocos et al. unless it names another method.
 CAMPAIGN_CLASS_METHOD = "clopper-pearson"
 

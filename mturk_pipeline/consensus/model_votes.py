@@ -6,7 +6,7 @@ fitted to the controls' true classes and to people's votes on items.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -15,9 +15,8 @@ from scipy.special import logit, softmax
 
 from mturk_pipeline.consensus.adaptive.crowd import USUAL_CORRELATION, vote_discount
 from mturk_pipeline.consensus.tally import shares, top_class
-from mturk_pipeline.consensus.votes import TIE, UNKNOWN, ClassConsensus, ClassVotes, Floats, Ints
-
-Source = Literal["people", "model", "both"]
+from mturk_pipeline.consensus.votes import UNKNOWN, ClassConsensus, ClassVotes, Floats, Ints
+from mturk_pipeline.records import Source
 
 # A model is used once it agrees with people and controls this many deviations above chance.
 MIN_AGREEMENT_Z = 3
@@ -84,8 +83,6 @@ class Combined:
     source: Sequence[Source | None]
     # Per model.
     used: Sequence[bool]
-    # Models by the crowd's label by the model's answer. A control counts under its true class.
-    confusion: Ints
 
 
 def combine(votes: ClassVotes, people: ClassConsensus, models: ModelVotes) -> Combined:
@@ -93,10 +90,8 @@ def combine(votes: ClassVotes, people: ClassConsensus, models: ModelVotes) -> Co
 
     `votes.truth` has an entry for every item of `models`, including those that no person saw.
     """
-    counts = np.bincount(votes.item, minlength=votes.n_items)
+    counts = votes.votes_per_item()
     is_control, voted = votes.truth != UNKNOWN, counts > 0
-    reference = np.where(is_control, votes.truth, people.label)
-    confusion = model_confusion(models, reference, votes.n_classes)
     support, on_items = shares(np.maximum(people.support, MIN_SUPPORT)), voted & ~is_control
     usual = (support[on_items].sum(axis=0) + 1) / (on_items.sum() + votes.n_classes)
     from_people = np.log(support / usual) * voted[:, None]
@@ -104,9 +99,8 @@ def combine(votes: ClassVotes, people: ClassConsensus, models: ModelVotes) -> Co
     if belief is None:
         return Combined(
             consensus=people,
-            source=["people" if each else None for each in voted.tolist()],
+            source=[Source.PEOPLE if each else None for each in voted.tolist()],
             used=[False] * models.label.shape[1],
-            confusion=confusion,
         )
     answered = belief.proposed.any(axis=1) & ~is_control
     evidence = from_people + belief.evidence
@@ -117,23 +111,14 @@ def combine(votes: ClassVotes, people: ClassConsensus, models: ModelVotes) -> Co
     together = softmax(np.log(belief.prior) + evidence, axis=1)
     support = np.where(answered[:, None], together, people.support)
     label = np.where(answered, top_class(support), people.label)
-    sources: tuple[Source | None, ...] = (None, "people", "model", "both")
+    sources = (None, Source.PEOPLE, Source.MODEL, Source.BOTH)
     return Combined(
         consensus=ClassConsensus(
             label=label, support=support, weight=people.weight, notes=people.notes
         ),
         source=[sources[each] for each in (voted + 2 * answered).tolist()],
         used=belief.used.tolist(),
-        confusion=confusion,
     )
-
-
-def model_confusion(models: ModelVotes, reference: Ints, n_classes: int) -> Ints:
-    """Counts of models by reference class by answer. Items whose reference is TIE are left out."""
-    item, model = np.nonzero((models.label != UNKNOWN) & (reference != TIE)[:, None])
-    counts = np.zeros((models.label.shape[1], n_classes, n_classes), dtype=int)
-    np.add.at(counts, (model, reference[item], models.label[item, model]), 1)
-    return counts
 
 
 def fit_models(

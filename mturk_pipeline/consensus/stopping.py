@@ -25,7 +25,7 @@ def votes_to_buy(
 def _votes_to_buy(
     top: int, tied: bool, total: int, min_votes: int, agreement: float, max_votes: int
 ) -> int | None:
-    share = _exact_share(agreement)
+    share = exact_share(agreement)
     to_lead = int(tied)
     for more in range(max(to_lead, min_votes - total), max(max_votes - total, 0) + 1):
         if top + more >= share * (total + more):
@@ -33,7 +33,7 @@ def _votes_to_buy(
     return 1 if tied and total < max_votes else None
 
 
-def _exact_share(agreement: float) -> Fraction:
+def exact_share(agreement: float) -> Fraction:
     """In floats 0.56 * 25 is more than 14. And whoever writes 0.67 or 0.667 means 2 of 3."""
     if math.isclose(agreement, TWO_THIRDS, abs_tol=0.004):
         return TWO_THIRDS

@@ -53,6 +53,6 @@ def decide(
     votes: ClassVotes, support: Floats, weight: Floats, notes: Iterable[str] = ()
 ) -> ClassConsensus:
     """Give each item that has a vote the class with the most support."""
-    voted = np.bincount(votes.item, minlength=votes.n_items) > 0
+    voted = votes.votes_per_item() > 0
     label = np.where(voted, top_class(support), TIE)
     return ClassConsensus(label=label, support=support, weight=weight, notes=tuple(notes))

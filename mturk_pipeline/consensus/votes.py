@@ -1,6 +1,6 @@
 """The shapes that every method takes and returns. Items, workers and classes are indices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,19 @@ class ClassVotes:
     @property
     def n_items(self) -> int:
         return len(self.truth)
+
+    def votes_per_item(self) -> Ints:
+        return np.bincount(self.item, minlength=self.n_items)
+
+    def select(self, rows: np.ndarray) -> "ClassVotes":
+        """Some of the votes, by mask or position, with everything numbered as before."""
+        return replace(
+            self,
+            item=self.item[rows],
+            worker=self.worker[rows],
+            label=self.label[rows],
+            confidence=None if self.confidence is None else self.confidence[rows],
+        )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -74,7 +74,7 @@ def combine_classes(
         support=support,
         shares=found.consensus.support,
         sources=[
-            Source(each) if each else Source.MODEL if is_unproven else Source.PEOPLE
+            each or (Source.MODEL if is_unproven else Source.PEOPLE)
             for each, is_unproven in zip(found.source, unproven.tolist(), strict=True)
         ],
         notes=(*alone.notes, *notes),

@@ -6,8 +6,8 @@ from random import Random
 from typing import Any, ClassVar, Self
 
 from mturk_pipeline.consensus.agreement import set_alpha
-from mturk_pipeline.consensus.multilabel import SET_METHODS, SetVotes
-from mturk_pipeline.consensus.partial_credit import by_item, set_guessing_credit
+from mturk_pipeline.consensus.sets_and_spans.multilabel import SET_METHODS, SetVotes
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import by_item, set_guessing_credit
 from mturk_pipeline.files.cells import list_cell, match_label, unguarded
 from mturk_pipeline.messages import quote
 from mturk_pipeline.questions.base import CANT_TELL

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mturk_pipeline.consensus.accuracy import Estimate
-from mturk_pipeline.consensus.f1_estimate import estimate_f1
-from mturk_pipeline.consensus.partial_credit import answers_to_buy, set_similarity
+from mturk_pipeline.consensus.sets_and_spans.f1_estimate import estimate_f1
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import answers_to_buy, set_similarity
 from mturk_pipeline.consensus.votes import Floats
 from mturk_pipeline.questions.base import StoppingRule
 from mturk_pipeline.questions.classify import WithLabels

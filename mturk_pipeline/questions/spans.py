@@ -9,8 +9,8 @@ from random import Random
 from typing import Any, ClassVar, Self
 
 from mturk_pipeline.consensus.agreement import span_agreement
-from mturk_pipeline.consensus.partial_credit import span_similarity
-from mturk_pipeline.consensus.spans import SPAN_METHODS, SpanVotes
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import span_similarity
+from mturk_pipeline.consensus.sets_and_spans.spans import SPAN_METHODS, SpanVotes
 from mturk_pipeline.files.cells import match_label
 from mturk_pipeline.messages import quote
 from mturk_pipeline.questions.base import CANT_TELL

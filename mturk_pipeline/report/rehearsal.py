@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mturk_pipeline.consensus.trade_off import Outcome
+from mturk_pipeline.consensus.adaptive.trade_off import Outcome
 from mturk_pipeline.report.plots import COLOURS, MARKERS, percent_axis
 
 SUFFIXES = (".png", ".svg", ".pdf")

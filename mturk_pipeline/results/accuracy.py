@@ -14,7 +14,6 @@ from mturk_pipeline.consensus.accuracy import (
     audited,
     calibrate,
 )
-from mturk_pipeline.consensus.adaptive.crowd import select
 from mturk_pipeline.consensus.adaptive.plan import accuracy_ceiling
 from mturk_pipeline.consensus.methods import CLASS_METHODS
 from mturk_pipeline.consensus.votes import ClassVotes
@@ -114,7 +113,7 @@ def estimate_accuracy(results: Results, total_items: int = 0) -> LabelAccuracy:
         notes=calibration.notes,
     )
     assert counted.row is not None
-    return _with_reachable(known, select(votes, np.argsort(counted.row)), campaign)
+    return _with_reachable(known, votes.select(np.argsort(counted.row)), campaign)
 
 
 def _by_controls_alone(known: LabelAccuracy, results: Results, votes: VoteColumns) -> LabelAccuracy:

@@ -83,14 +83,14 @@ def read_predictions(
                 yield prediction
     table.raise_problems()
     notes += table.notes
-    notes += _verdict(
+    notes += _check_answers(
         table, columns, readable + unreadable.total(), unreadable, has_rows=bool(seen)
     )
     if unknown:
         notes.append(f"{table.path}: left out {count_of(unknown, 'row')} about unknown items.")
 
 
-def _verdict(
+def _check_answers(
     table: Table, columns: list[_Column], given: int, unreadable: Counter[str], *, has_rows: bool
 ) -> Iterator[str]:
     if not has_rows:

@@ -6,7 +6,6 @@ from statsmodels.stats.proportion import proportion_confint
 
 from benchmarks.accuracy_coverage import rehearse, simulated
 from mturk_pipeline.consensus.accuracy import audited, calibrate
-from mturk_pipeline.consensus.adaptive.crowd import select
 from mturk_pipeline.consensus.tally import decide
 from mturk_pipeline.consensus.votes import UNKNOWN
 from mturk_pipeline.consensus.voting import clopper_pearson, majority
@@ -28,7 +27,7 @@ def test_controls_with_many_votes_are_thinned_to_the_items_three():
     votes, _ = simulate([0.7] * 30, items=1000, controls=100)
     three_each = (votes.item < 100) | (np.arange(len(votes.item)) % 30 < 3)
     # All 30 votes would be right 99% of the time.
-    found = estimate(select(votes, three_each))
+    found = estimate(votes.select(three_each))
     assert found.value == pytest.approx(0.7**3 + 3 * 0.7**2 * 0.3, abs=0.03)
     assert found.high - found.low < 0.08
 
@@ -62,7 +61,7 @@ def test_the_interval_covers_the_truth_although_misleading_items_fool_the_whole_
 def test_nearly_perfect_labels_get_a_narrow_interval_although_lone_votes_err():
     votes, _ = simulate([0.93] * 20, items=700, controls=300, votes=5)
     lone = (votes.item >= 150) | (np.arange(len(votes.item)) % 5 == 0)
-    found = estimate(select(votes, lone))
+    found = estimate(votes.select(lone))
     assert 0.96 < found.low < 0.997 < found.high
 
 
@@ -81,7 +80,7 @@ def test_too_few_controls_or_no_items_give_no_estimate(items, controls):
 def first_votes(votes, per_item):
     """All the votes on controls, and a few of each item's 20."""
     on_control = votes.truth[votes.item] != UNKNOWN
-    return select(votes, on_control | (np.arange(len(votes.item)) % 20 < per_item))
+    return votes.select(on_control | (np.arange(len(votes.item)) % 20 < per_item))
 
 
 @pytest.mark.parametrize(

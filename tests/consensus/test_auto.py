@@ -6,14 +6,14 @@ import pytest
 from benchmarks.aggregation_crowds import CLASS_CROWDS, class_crowd, perceiving_crowd
 from benchmarks.aggregation_cuts import CUTS
 from benchmarks.datasets import CLASS_SETS, accuracy, load_classes
-from mturk_pipeline.consensus.auto import auto
-from mturk_pipeline.consensus.confidence import confidence_weights
-from mturk_pipeline.consensus.crowd_model import fit_ambiguous, fit_clear
+from mturk_pipeline.consensus.auto.confidence import confidence_weights
+from mturk_pipeline.consensus.auto.crowd_model import fit_ambiguous, fit_clear
+from mturk_pipeline.consensus.auto.method import auto
+from mturk_pipeline.consensus.auto.worker_model import DISCOUNT, WorkerPrior, prior_strength
 from mturk_pipeline.consensus.dawid_skene import dawid_skene
 from mturk_pipeline.consensus.vote_matrix import VoteMatrix
 from mturk_pipeline.consensus.votes import TIE
 from mturk_pipeline.consensus.voting import majority
-from mturk_pipeline.consensus.worker_model import DISCOUNT, WorkerPrior, prior_strength
 from tests.consensus.ballot_box import classes, revealing
 
 

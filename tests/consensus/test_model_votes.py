@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from mturk_pipeline.consensus.adaptive.crowd import fit_item_crowd, select
+from mturk_pipeline.consensus.adaptive.crowd import fit_item_crowd
 from mturk_pipeline.consensus.adaptive.plan import spot_checks
+from mturk_pipeline.consensus.adaptive.rehearsal import rehearse_adaptive
 from mturk_pipeline.consensus.adaptive.terms import Terms
-from mturk_pipeline.consensus.auto import auto
+from mturk_pipeline.consensus.auto.method import auto
 from mturk_pipeline.consensus.model_votes import ModelVotes, combine, fit_models
-from mturk_pipeline.consensus.rehearsal import rehearse_adaptive
 from tests.consensus.adaptive.crowds import simulate_with_models
 
 
@@ -22,7 +22,7 @@ def test_a_model_is_believed_as_far_as_it_is_right_however_often_it_is_repeated(
 def test_each_label_says_whether_it_rests_on_people_a_model_or_both():
     votes, models, truth = simulate_with_models(1.5, [2.5], items=300, controls=50)
     models.label[[100, 349]] = -1
-    votes = select(votes, votes.item < 200)
+    votes = votes.select(votes.item < 200)
     found = combine(votes, auto(votes), models)
     assert [found.source[n] for n in (100, 101, 300, 349)] == ["people", "both", "model", None]
     assert np.mean(found.consensus.label[200:] == truth[200:]) > 0.85
@@ -42,7 +42,7 @@ def test_a_strong_model_saves_most_votes_and_a_random_one_changes_nothing():
 
 def test_easy_controls_do_not_hide_how_often_workers_err_on_items():
     votes, _, truth = simulate_with_models(1.2, [1], items=300, controls=300, easier=3)
-    votes = select(votes, np.arange(len(votes.item)) % 9 < 2)
+    votes = votes.select(np.arange(len(votes.item)) % 9 < 2)
     on_items = (votes.label == truth[votes.item])[votes.item >= 300].mean()
     assert fit_item_crowd(votes).accuracy[:-1].mean() == pytest.approx(on_items, abs=0.06)
 

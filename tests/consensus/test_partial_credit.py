@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from mturk_pipeline.consensus.partial_credit import (
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import (
     answers_to_buy,
     control_weights,
     set_guessing_credit,

@@ -3,9 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mturk_pipeline.consensus.adaptive.rehearsal import (
+    hide_truth,
+    rehearse_adaptive,
+    rehearse_agreement,
+)
 from mturk_pipeline.consensus.adaptive.terms import Terms
-from mturk_pipeline.consensus.rehearsal import hide_truth, rehearse_adaptive, rehearse_agreement
-from mturk_pipeline.consensus.trade_off import Stage, saving
+from mturk_pipeline.consensus.adaptive.trade_off import Rehearsals, saving
 from mturk_pipeline.consensus.votes import UNKNOWN, ClassVotes
 from tests.consensus.adaptive.crowds import simulate
 
@@ -16,9 +20,9 @@ def triples(votes):
     return list(zip(votes.item, votes.worker, votes.label, strict=True))
 
 
-def stage(**terms):
+def rehearsals(**terms):
     votes, truth = simulate(SKILLS, items=700, controls=0)
-    return Stage(votes=votes, truth=truth, controls=100, seeds=[0], terms=Terms(**terms))
+    return Rehearsals(votes=votes, truth=truth, controls=100, seeds=[0], terms=Terms(**terms))
 
 
 @pytest.mark.parametrize(("whole_hits", "votes"), [(True, 18), (False, 11)])
@@ -57,24 +61,24 @@ def test_a_policy_is_shown_the_truth_of_its_controls_alone_and_is_scored_on_the_
     assert (np.maximum(shown.truth, kept) == truth).all()
 
 
-def test_without_gates_both_policies_get_each_items_votes_in_the_same_order():
+def test_with_no_vote_kept_for_the_proven_both_policies_get_each_items_votes_in_the_same_order():
     recorded, _ = simulate([0.8] * 12, items=60, controls=3)
     rule = triples(rehearse_agreement(recorded, Terms()).votes)
-    adaptive = triples(rehearse_adaptive(recorded, Terms(), gates=False).votes)
+    adaptive = triples(rehearse_adaptive(recorded, Terms(), keep_for_proven=False).votes)
     for item in range(3, 63):
         one, other = ([vote for vote in votes if vote[0] == item] for votes in (rule, adaptive))
         assert one[: len(other)] == other[: len(one)] != []
 
 
 def test_the_adaptive_policy_matches_the_rules_accuracy_for_two_fifths_less():
-    rule, adaptive = stage().agreement(), stage().adaptive()
+    rule, adaptive = rehearsals().agreement(), rehearsals().adaptive()
     assert adaptive.mean.accuracy >= rule.mean.accuracy - 0.01
     assert saving(adaptive, rule) > 0.4
 
 
 @pytest.mark.long
 def test_a_higher_target_costs_more_and_is_met():
-    low, high = (stage(target_accuracy=target).adaptive().mean for target in (0.88, 0.98))
+    low, high = (rehearsals(target_accuracy=target).adaptive().mean for target in (0.88, 0.98))
     assert low.accuracy > 0.86
     assert high.accuracy > 0.965
     assert low.answers_per_item < 0.8 * high.answers_per_item

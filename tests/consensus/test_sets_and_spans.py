@@ -6,11 +6,16 @@ from hypothesis import given, settings, strategies as st
 
 from benchmarks.sets_and_spans import answers, method, only, score
 from benchmarks.sets_and_spans_data import micro_f1, recorded, set_crowd, span_crowd
-from mturk_pipeline.consensus.f1_estimate import estimate_f1
-from mturk_pipeline.consensus.multilabel import SET_METHODS, SetVotes, auto_sets, majority_sets
-from mturk_pipeline.consensus.partial_credit import set_similarity
-from mturk_pipeline.consensus.span_text import recurring_spans
-from mturk_pipeline.consensus.spans import SpanVotes, majority_spans
+from mturk_pipeline.consensus.sets_and_spans.f1_estimate import estimate_f1
+from mturk_pipeline.consensus.sets_and_spans.multilabel import (
+    SET_METHODS,
+    SetVotes,
+    auto_sets,
+    majority_sets,
+)
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import set_similarity
+from mturk_pipeline.consensus.sets_and_spans.span_text import recurring_spans
+from mturk_pipeline.consensus.sets_and_spans.spans import SpanVotes, majority_spans
 
 pytestmark = pytest.mark.filterwarnings("error")
 each_method = pytest.mark.parametrize("name", SET_METHODS)

@@ -14,10 +14,10 @@ def policies_for(campaign: Campaign) -> dict[str, Policy]:
     """By question. The adaptive policy leaves a question that it cannot judge to its own rule."""
     if batch := campaign.task.batch:
         return {batch.name: FixedAssignments(campaign, batch)}
-    return {each.name: _kind(campaign, each)(campaign, each) for each in campaign.questions}
+    return {each.name: _policy_class(campaign, each)(campaign, each) for each in campaign.questions}
 
 
-def _kind(campaign: Campaign, question: Question) -> type[Policy]:
+def _policy_class(campaign: Campaign, question: Question) -> type[Policy]:
     is_adaptive = campaign.policy.name == "adaptive" and question.required
     if is_adaptive and question.classes:
         return Adaptive

@@ -19,7 +19,7 @@ from mturk_pipeline.store import hits, items, votes, workers
 from mturk_pipeline.store.sessions import CampaignSession, batches
 from mturk_pipeline.store.tables import LIVE, ItemQuestionRow, ItemRow, WorkerRow
 
-# A gated HIT waits this many polls for a proven worker. Then its items go to everyone.
+# A HIT for proven workers waits this many polls. Then its items go to everyone.
 PATIENCE_POLLS = 10
 SHORTEST_LIFETIME_SECONDS = 30
 
@@ -88,19 +88,20 @@ class Adaptive(Policy):
         waiting = items.in_state(
             session, State.WAITING, self.question.name, limit * buyer.terms.places
         )
-        at_work, gated = buyer.at_work(excluded), self._gated(session, cache, waiting, excluded)
+        at_work = buyer.at_work(excluded)
+        kept = self._kept_for_proven(session, cache, waiting, excluded)
         free = {row: at_work - cache.voters(row.name) for row in waiting}
-        for_all = {row: free[row] for row in waiting if row not in gated}
-        for_proven = {row: free[row] & buyer.proven for row in waiting if row in gated}
+        for_all = {row: free[row] for row in waiting if row not in kept}
+        for_proven = {row: free[row] & buyer.proven for row in waiting if row in kept}
         full = chain(
-            self._fill(cache, packer, for_all, gated=False),
-            self._fill(cache, packer, for_proven, gated=True),
+            self._fill(cache, packer, for_all, proven_only=False),
+            self._fill(cache, packer, for_proven, proven_only=True),
         )
         orders = list(islice(full, limit))
         yield from orders
         # A part-filled HIT costs as much as a full one, so it waits while more items may come.
         if not (orders or busy):
-            yield from islice(self._fill(cache, packer, free, gated=False, fewest=1), limit)
+            yield from islice(self._fill(cache, packer, free, proven_only=False, fewest=1), limit)
 
     def _hits_on_offer(
         self, session: CampaignSession, cache: BuyerCache, crowd: Sequence[WorkerRow]
@@ -116,23 +117,27 @@ class Adaptive(Policy):
         packer: Packer,
         free: dict[ItemQuestionRow, set[int]],
         *,
-        gated: bool,
+        proven_only: bool,
         fewest: int | None = None,
     ) -> Iterator[Order]:
         """Take items out of `free`, which has the workers who may answer each, HIT by HIT."""
-        controls = cache.buyer.terms.controls_per_hit(gated=gated)
+        controls = cache.buyer.terms.controls_per_hit(proven_only=proven_only)
         size = cache.buyer.terms.places - math.floor(controls)
-        patience = math.ceil(PATIENCE_POLLS * self.campaign.poll_seconds)
-        lifetime = min(max(patience, SHORTEST_LIFETIME_SECONDS), self.campaign.hit.lifetime_seconds)
+        lifetime = self._seconds_for_proven if proven_only else None
         while free:
             taken = items_for_one_hit(free, size)
             if len(taken) >= (fewest or size):
                 (taken,) = packer.pack(taken, packer.questions, 1, controls)
-                yield Order(taken, packer.questions, 1, gated, lifetime if gated else None)
+                yield Order(taken, packer.questions, 1, proven_only, lifetime)
             for row in taken:
                 free.pop(row, None)
 
-    def _gated(
+    @property
+    def _seconds_for_proven(self) -> int:
+        patience = math.ceil(PATIENCE_POLLS * self.campaign.poll_seconds)
+        return min(max(patience, SHORTEST_LIFETIME_SECONDS), self.campaign.hit.lifetime_seconds)
+
+    def _kept_for_proven(
         self,
         session: CampaignSession,
         cache: BuyerCache,
@@ -141,12 +146,14 @@ class Adaptive(Policy):
     ) -> set[ItemQuestionRow]:
         """An item that proven workers have once left unanswered is not kept for them again."""
         rng = np.random.default_rng([self.campaign.seed, hits.ever_planned(session, "")])
-        chosen = cache.buyer.gate([cache.items[row.name] for row in waiting], rng, excluded)
+        chosen = cache.buyer.keep_for_proven(
+            [cache.items[row.name] for row in waiting], rng, excluded
+        )
         passed_over = hits.passed_over(session, [row.id for row in waiting if row.shown])
         return {
             row
-            for row, gated in zip(waiting, chosen, strict=True)
-            if gated and row.id not in passed_over
+            for row, is_kept in zip(waiting, chosen, strict=True)
+            if is_kept and row.id not in passed_over
         }
 
     def _store_worth(self, session: CampaignSession, cache: BuyerCache) -> None:

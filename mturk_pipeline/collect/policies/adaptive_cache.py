@@ -90,8 +90,8 @@ class BuyerCache:
             return math.inf
         spent = payments.spent_cents(session)
         # Imported votes cost nothing, and must not make the next ones look cheap.
-        cheapest = answer_cents * terms.answers_per_vote(gated=True)
-        usual = answer_cents * terms.answers_per_vote(gated=False)
+        cheapest = answer_cents * terms.answers_per_vote(proven_only=True)
+        usual = answer_cents * terms.answers_per_vote(proven_only=False)
         on_people = spent - models.as_cents(models.spent_micros(session))
         price = max(on_people / self.buyer.item_votes, cheapest) if self.buyer.item_votes else usual
         return (to_cents(campaign.policy.target_cost or campaign.budget) - spent) / price

@@ -1,1 +1,1 @@
-"""The decisions of the adaptive policy. `buyer.Buyer` makes them, for daemon and rehearsal."""
+"""The adaptive policy. `buyer.Buyer` makes its decisions, for the daemon and for `rehearsal`."""

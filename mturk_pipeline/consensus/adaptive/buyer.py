@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from mturk_pipeline.consensus.adaptive.crowd import select
 from mturk_pipeline.consensus.adaptive.plan import Plan, make_plan, spot_checks
 from mturk_pipeline.consensus.adaptive.terms import Terms
 from mturk_pipeline.consensus.adaptive.worker_trust import started_guessing_at
@@ -21,9 +20,9 @@ FIRST_ITEMS, ITEMS_PER_VOTE = 40, 0.25
 # The workers of this many latest votes are taken to be at work.
 RECENT_VOTES = 500
 # Some work always stays open to all, so that newcomers can prove themselves.
-MOST_GATED = 0.9
+MOST_FOR_PROVEN = 0.9
 # The share of work kept for proven workers is this multiple of the share they lately did.
-GATED_HEADROOM = 3
+PROVEN_HEADROOM = 3
 
 
 class Buyer:
@@ -39,7 +38,7 @@ class Buyer:
         # Per item: whether it is one of the random items that always go to people.
         self.spot_checks = spot_checks(truth, terms.seed)
         self._truth, self._n_classes = truth, n_classes
-        self._models, self._models_changed = models, False
+        self._models = models
         self._votes: list[tuple[int, int, int, float]] = []
         self._item_voters: list[int] = []
         self._n_workers = 0
@@ -73,10 +72,6 @@ class Buyer:
         start = self.plan.crowd.prior * np.exp(self.plan.starts.evidence)
         return np.where(self.spot_checks, 1, 1 - start.max(axis=1))
 
-    def set_models(self, models: ModelVotes) -> None:
-        """Replace the models' answers. The next review fits everything again."""
-        self._models, self._models_changed = models, True
-
     def voters(self, item: int) -> set[int]:
         return {self._votes[row][1] for row in self._on_item.get(item, ())}
 
@@ -102,7 +97,7 @@ class Buyer:
     def has_news(self, *, idle: bool = False) -> bool:
         """Whether a review could change anything."""
         unfitted = idle and len(self._votes) > self._fitted_votes
-        changed = self._items_to_review or self._workers_to_check or self._models_changed
+        changed = self._items_to_review or self._workers_to_check
         return self.plan is None or bool(changed or unfitted)
 
     def review(self, *, votes_left: float = math.inf, idle: bool = False) -> None:
@@ -112,15 +107,11 @@ class Buyer:
         wanted or awaited. Without new votes, nothing is computed.
         """
         self._check_for_guessing()
-        if self.plan is None or self._models_changed or self._refit_is_due(votes_left, idle):
-            votes, rows, items = (
-                self.votes(),
-                np.arange(len(self._votes)),
-                np.arange(len(self._truth)),
-            )
+        if self.plan is None or self._refit_is_due(votes_left, idle):
+            votes = self.votes()
+            items, rows = np.arange(votes.n_items), np.arange(len(votes.item))
             self.plan = make_plan(votes, self.terms, votes_left, self._models)
             self._fitted_votes, self._fitted_votes_left = len(self._votes), votes_left
-            self._models_changed = False
             is_item = self._truth == UNKNOWN
             self.verdict[is_item] = self._judge(self.plan, items, votes, rows)[is_item]
         elif self._items_to_review:
@@ -131,7 +122,7 @@ class Buyer:
     def at_work(self, excluded: Collection[int] = ()) -> set[int]:
         return set(self._item_voters[-RECENT_VOTES:]).difference(excluded)
 
-    def gate(
+    def keep_for_proven(
         self, items: Sequence[int], rng: np.random.Generator, excluded: Collection[int] = ()
     ) -> list[bool]:
         """Whether to keep each item's next vote for proven workers.
@@ -141,7 +132,7 @@ class Buyer:
         ready = self.proven & self.at_work(excluded)
         recent = self._item_voters[-RECENT_VOTES:]
         their_share = sum(worker in ready for worker in recent) / max(len(recent), 1)
-        drawn = rng.random(len(items)) < min(MOST_GATED, GATED_HEADROOM * their_share)
+        drawn = rng.random(len(items)) < min(MOST_FOR_PROVEN, PROVEN_HEADROOM * their_share)
         return [
             bool(chosen) and not ready <= self.voters(item)
             for item, chosen in zip(items, drawn, strict=True)
@@ -171,7 +162,7 @@ class Buyer:
         """An item is settled only if its label is the same without the votes in doubt."""
         doubted_from = np.full(self._n_workers, len(self._votes))
         doubted_from[list(self._doubted_from)] = list(self._doubted_from.values())
-        return plan.judge(votes, items, trusted=select(votes, rows < doubted_from[votes.worker]))
+        return plan.judge(votes, items, trusted=votes.select(rows < doubted_from[votes.worker]))
 
     def _votes_on(self, items: Ints) -> tuple[ClassVotes, Ints]:
         """The votes on some items, with the items numbered from 0, and the votes' positions."""

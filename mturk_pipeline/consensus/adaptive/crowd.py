@@ -67,12 +67,12 @@ class Crowd:
 
     def posterior(self, votes: ClassVotes, models: Floats | float = 0) -> Floats:
         """Items by classes. A control's truth is not looked at."""
-        counts = np.bincount(votes.item, minlength=votes.n_items)
+        counts = votes.votes_per_item()
         return self.belief(_summed_evidence(self, votes), counts, models)
 
     def log_likelihood(self, votes: ClassVotes) -> Floats:
         """Items by classes, of each item's votes together."""
-        counts = np.bincount(votes.item, minlength=votes.n_items)
+        counts = votes.votes_per_item()
         return _summed_evidence(self, votes) * vote_discount(counts, self.correlation)[:, None]
 
 
@@ -89,7 +89,7 @@ def fit_crowd(
     With `models`, the voted items are no random sample, so the `class_shares` must be given.
     """
     known = votes.truth[votes.item] != UNKNOWN
-    on_controls, on_items = select(votes, known), select(votes, ~known)
+    on_controls, on_items = votes.select(known), votes.select(~known)
     certain = _count(on_controls, np.eye(votes.n_classes)[votes.truth])
     classes = np.bincount(votes.truth[votes.truth != UNKNOWN], minlength=votes.n_classes)
     expected = CLASS_PRIOR + classes * min(1, CONTROLS_IN_CLASS_PRIOR / max(int(classes.sum()), 1))
@@ -101,7 +101,7 @@ def fit_crowd(
         confidence=_confidence(on_controls),
         correlation=_correlation(on_controls, confusion),
     )
-    voted = np.bincount(on_items.item, minlength=votes.n_items) > 0
+    voted = on_items.votes_per_item() > 0
     for _ in range(ROUNDS):
         # Undiscounted: with the discount, the rounds drift towards the commonest vote.
         belief = softmax(np.log(crowd.prior) + models + _summed_evidence(crowd, on_items), axis=1)
@@ -121,7 +121,7 @@ def fit_item_crowd(
     guesses, and that share is fitted to how well first votes predict second ones.
     """
     crowd = fit_crowd(votes, class_shares, models)
-    counts = np.bincount(votes.item, minlength=votes.n_items)
+    counts = votes.votes_per_item()
     items = np.flatnonzero((counts >= 2) & (votes.truth == UNKNOWN))
     rows = np.argsort(votes.item, kind="stable")[(counts.cumsum() - counts)[items, None] + [0, 1]]
     start = np.broadcast_to(crowd.prior * np.exp(models), (votes.n_items, votes.n_classes))[items]
@@ -145,17 +145,6 @@ def most_probable(votes: ClassVotes) -> ClassConsensus:
     """Each item's most probable class under the fitted crowd."""
     crowd = fit_crowd(votes)
     return decide(votes, crowd.posterior(votes), crowd.accuracy[:-1])
-
-
-def select(votes: ClassVotes, rows: np.ndarray) -> ClassVotes:
-    """Some of the votes, by mask or position, with everything numbered as before."""
-    return replace(
-        votes,
-        item=votes.item[rows],
-        worker=votes.worker[rows],
-        label=votes.label[rows],
-        confidence=None if votes.confidence is None else votes.confidence[rows],
-    )
 
 
 def _levels(votes: ClassVotes) -> Ints:

@@ -56,7 +56,7 @@ class Plan:
 
     def gain(self, votes: ClassVotes, items: Ints) -> Floats:
         """Per item: the expected gain of its next vote. Infinite for a first vote that it needs."""
-        counts, belief = _counts(votes), self.belief(votes, items)
+        counts, belief = votes.votes_per_item(), self.belief(votes, items)
         gain = expected_gain(self.crowd, self.distances, belief, counts, self.terms.max_votes)
         gain[self.spot_checks[items] & (counts < SPOT_CHECK_VOTES)] = SPOT_CHECK_GAIN
         return np.where((counts == 0) & ~self.starts.vote_optional[items], np.inf, gain)
@@ -68,7 +68,7 @@ class Plan:
         if len(trusted.item) < len(votes.item):
             sure &= self.belief(trusted, items).argmax(axis=1) == belief.argmax(axis=1)
             gain = np.maximum(gain, self.gain(trusted, items))
-        wanted = (_counts(votes) < self.terms.max_votes) & (gain >= self.threshold)
+        wanted = (votes.votes_per_item() < self.terms.max_votes) & (gain >= self.threshold)
         return np.where(wanted, BUY, np.where(sure, SETTLED, DISPUTED))
 
 
@@ -148,7 +148,7 @@ def _add_models(
     votes: ClassVotes, people: Crowd, models: ModelVotes | None, checks: np.ndarray, terms: Terms
 ) -> tuple[Crowd, Starts]:
     """The crowd fitted again with the models' help, or `people` itself if no model is of use."""
-    counts = _counts(votes)
+    counts = votes.votes_per_item()
     belief = models and fit_models(models, votes.truth, people.log_likelihood(votes), counts > 0)
     if not belief:
         no_evidence = np.broadcast_to(0.0, (votes.n_items, votes.n_classes))
@@ -160,10 +160,6 @@ def _add_models(
     is_checked = checked > min(SPOT_CHECKS_BEFORE_MODELS, checks.sum() / 2)
     optional = is_checked & is_proposed & _is_sure(start, terms) & ~checks
     return crowd, Starts(belief.evidence, optional)
-
-
-def _counts(votes: ClassVotes) -> Ints:
-    return np.bincount(votes.item, minlength=votes.n_items)
 
 
 def _is_sure(belief: Floats, terms: Terms) -> np.ndarray:

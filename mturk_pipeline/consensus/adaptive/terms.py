@@ -31,12 +31,12 @@ class Terms:
     def items_per_hit(self) -> int:
         return max(round(self.places - self.controls), 1)
 
-    def controls_per_hit(self, *, gated: bool) -> float:
-        return self.controls * (PROVEN_CONTROLS if gated else 1)
+    def controls_per_hit(self, *, proven_only: bool) -> float:
+        return self.controls * (PROVEN_CONTROLS if proven_only else 1)
 
-    def answers_per_vote(self, *, gated: bool) -> float:
+    def answers_per_vote(self, *, proven_only: bool) -> float:
         """The answers paid for to get one vote on an item: itself, and its share of controls."""
-        return self.places / (self.places - self.controls_per_hit(gated=gated))
+        return self.places / (self.places - self.controls_per_hit(proven_only=proven_only))
 
     def agreement_needs(self) -> Ints:
         """The votes that the agreement rule buys next, by the top class's votes and all votes."""

@@ -2,7 +2,6 @@ import numpy as np
 
 from mturk_pipeline.consensus.adaptive import buyer as buyer_module
 from mturk_pipeline.consensus.adaptive.buyer import Buyer
-from mturk_pipeline.consensus.adaptive.crowd import select
 from mturk_pipeline.consensus.adaptive.plan import BUY, SETTLED
 from mturk_pipeline.consensus.adaptive.terms import Terms
 from tests.consensus.adaptive.crowds import simulate
@@ -15,7 +14,7 @@ def informed_buyer():
     """It has every vote on 60 controls and 100 items. From item 200 on there are none."""
     votes, truth = simulate([0.99, 0.75, 0.75, 0.75, 0.75, 0.5], items=400, controls=CONTROLS)
     buyer = Buyer(votes.truth, 2, Terms())
-    buyer.record_all(select(votes, (votes.item < 60) | (votes.item // 100 == 1)))
+    buyer.record_all(votes.select((votes.item < 60) | (votes.item // 100 == 1)))
     buyer.review()
     return buyer, truth
 
@@ -46,13 +45,13 @@ def test_a_worker_who_turns_loses_the_gate_at_once_and_their_lone_votes_are_chec
 def test_an_item_is_gated_only_while_a_proven_worker_is_at_work_and_free_for_it():
     buyer, _ = informed_buyer()
     rng, fresh = np.random.default_rng(0), range(200, 500)
-    assert 0.3 < np.mean(buyer.gate(fresh, rng)) < 0.95
-    assert not any(buyer.gate(range(100, 200), rng))
-    assert not any(buyer.gate(fresh, rng, excluded=buyer.proven))
+    assert 0.3 < np.mean(buyer.keep_for_proven(fresh, rng)) < 0.95
+    assert not any(buyer.keep_for_proven(range(100, 200), rng))
+    assert not any(buyer.keep_for_proven(fresh, rng, excluded=buyer.proven))
     for item in fresh:
         buyer.record(item, 10, 0)
         buyer.record(item, 11, 0)
-    assert not any(buyer.gate(fresh, rng))
+    assert not any(buyer.keep_for_proven(fresh, rng))
 
 
 def test_the_votes_fitted_in_all_are_a_few_times_the_votes_received(monkeypatch):
@@ -66,6 +65,6 @@ def test_the_votes_fitted_in_all_are_a_few_times_the_votes_received(monkeypatch)
     monkeypatch.setattr(buyer_module, "make_plan", counted)
     buyer = Buyer(votes.truth, 2, Terms(max_votes=3))
     for rows in np.array_split(np.arange(len(votes.item)), 300):
-        buyer.record_all(select(votes, rows))
+        buyer.record_all(votes.select(rows))
         buyer.review()
     assert len(votes.item) < sum(fitted) <= 5 * len(votes.item)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mturk_pipeline.consensus.adaptive.crowd import fit_crowd, select
+from mturk_pipeline.consensus.adaptive.crowd import fit_crowd
 from tests.consensus.adaptive.crowds import even_crowd, simulate
 
 
@@ -43,4 +43,4 @@ def test_confidence_counts_as_far_as_the_controls_bear_it_out():
 
 def test_no_votes_give_a_newcomer_halfway_from_guessing_to_perfect():
     votes, _ = simulate([1], items=2, controls=0, classes=4)
-    assert fit_crowd(select(votes, votes.item < 0)).accuracy[-1] == pytest.approx(0.625)
+    assert fit_crowd(votes.select(votes.item < 0)).accuracy[-1] == pytest.approx(0.625)

@@ -7,12 +7,13 @@ answer to a control is its similarity to the truth.
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
-from math import fsum, isclose
+from math import fsum
 from statistics import fmean
 from typing import TypeVar
 
 import numpy as np
 
+from mturk_pipeline.consensus.stopping import exact_share
 from mturk_pipeline.consensus.votes import Floats, Ints
 from mturk_pipeline.consensus.weights import lower_bounds
 
@@ -106,9 +107,9 @@ def answers_to_buy(
     total = given.total()
     credits = (fsum(n * similarity(one, other) for other, n in given.items()) for one in given)
     top = max(credits, default=0)
-    # The margins forgive rounding, and read 0.67 as 2 of 3.
-    share = 2 / 3 if isclose(agreement, 2 / 3, abs_tol=0.004) else agreement
+    share = exact_share(agreement)
     affordable = range(max(min_votes - total, 0), max(max_votes - total, 0) + 1)
+    # The margin forgives rounding in the credits.
     more = next((k for k in affordable if top + k + 1e-9 >= share * (total + k)), None)
     if more:
         return more

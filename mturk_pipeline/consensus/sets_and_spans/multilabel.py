@@ -7,13 +7,20 @@ from itertools import chain
 import numpy as np
 from scipy.sparse import csr_array
 
-from mturk_pipeline.consensus.detection import KEEP, Marks, detect, expected_f1, sums, worker_f1
-from mturk_pipeline.consensus.partial_credit import (
+from mturk_pipeline.consensus.sets_and_spans.detection import (
+    KEEP,
+    Marks,
+    detect,
+    expected_f1,
+    worker_f1,
+)
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import (
     by_item,
     control_weights,
     set_similarity,
     vote_shares,
 )
+from mturk_pipeline.consensus.tally import sums
 from mturk_pipeline.consensus.votes import UNKNOWN, Floats, Ints
 
 # With fewer, the prior outweighs the votes, and drops a label that two of three voters ticked.
@@ -80,7 +87,6 @@ SET_METHODS: dict[str, Callable[[SetVotes], SetConsensus]] = {
     "majority": majority_sets,
     "clopper-pearson": clopper_pearson_sets,
 }
-DEFAULT_SET_METHOD = "auto"
 
 
 def _weighted_vote(votes: SetVotes, weight: Floats) -> SetConsensus:

@@ -12,17 +12,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from mturk_pipeline.consensus.auto import auto
-from mturk_pipeline.consensus.detection import KEEP, Marks, detect, expected_f1, sums, worker_f1
-from mturk_pipeline.consensus.partial_credit import (
+from mturk_pipeline.consensus.auto.method import auto
+from mturk_pipeline.consensus.sets_and_spans.detection import (
+    KEEP,
+    Marks,
+    detect,
+    expected_f1,
+    worker_f1,
+)
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import (
     by_item,
     control_weights,
     overlap,
     span_similarity,
     vote_shares,
 )
-from mturk_pipeline.consensus.span_sites import TRUTH, Span, find_sites, overlapping_runs
-from mturk_pipeline.consensus.span_text import Cues, recurring_spans
+from mturk_pipeline.consensus.sets_and_spans.span_sites import (
+    TRUTH,
+    Span,
+    find_sites,
+    overlapping_runs,
+)
+from mturk_pipeline.consensus.sets_and_spans.span_text import Cues, recurring_spans
+from mturk_pipeline.consensus.tally import sums
 from mturk_pipeline.consensus.votes import UNKNOWN, ClassVotes, Floats, Ints
 
 ROUNDS = 10
@@ -135,7 +147,6 @@ SPAN_METHODS: dict[str, Callable[[SpanVotes], SpanConsensus]] = {
     "majority": majority_spans,
     "clopper-pearson": clopper_pearson_spans,
 }
-DEFAULT_SPAN_METHOD = "auto"
 
 
 class _Sites:
@@ -144,9 +155,9 @@ class _Sites:
     def __init__(self, votes: SpanVotes) -> None:
         self.votes = votes
         sites, extents, marks = array("i"), array("i"), array("i")
-        matrix = by_item(votes.item, range(len(votes.item)), votes.n_items)
-        for item, ballot in enumerate(matrix):
-            answers = [votes.answers[vote] for vote in ballot]
+        rows_by_item = by_item(votes.item, range(len(votes.item)), votes.n_items)
+        for item, cast in enumerate(rows_by_item):
+            answers = [votes.answers[vote] for vote in cast]
             nested = [
                 {span for run in overlapping_runs(answer) if len(run) > 1 for span in run}
                 for answer in answers
@@ -158,7 +169,7 @@ class _Sites:
                     extents.extend((number, start, end))
                 true = site.pop(TRUTH, None)
                 for voter, span in site.items():
-                    marks.extend((ballot[voter], index[span[:2]], span[2]))
+                    marks.extend((cast[voter], index[span[:2]], span[2]))
                 known = (index[true[:2]], true[2]) if true else (UNKNOWN, UNKNOWN)
                 sites.extend((item, any(site[voter] in nested[voter] for voter in site), *known))
         # Per site. It nests if one of its voters marked another span across it.

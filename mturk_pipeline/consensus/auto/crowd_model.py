@@ -13,6 +13,7 @@ from functools import reduce
 import numpy as np
 from scipy.special import logsumexp
 
+from mturk_pipeline.consensus.auto.worker_model import WorkerPrior
 from mturk_pipeline.consensus.tally import shares
 from mturk_pipeline.consensus.vote_matrix import (
     VoteMatrix,
@@ -22,7 +23,6 @@ from mturk_pipeline.consensus.vote_matrix import (
     sum_rows,
 )
 from mturk_pipeline.consensus.votes import Floats, Ints
-from mturk_pipeline.consensus.worker_model import WorkerPrior
 
 ROUNDS = 20
 # The priors' strengths are slow to estimate and soon settle, so only these rounds estimate them.

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from mturk_pipeline.consensus.span_sites import Span
+from mturk_pipeline.consensus.sets_and_spans.span_sites import Span
 from mturk_pipeline.consensus.votes import Floats, Ints
 
 N_CUES = 11

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from mturk_pipeline.consensus.accuracy import FEWEST_CONTROLS, LEVEL, Estimate
-from mturk_pipeline.consensus.multilabel import SetConsensus, SetVotes
-from mturk_pipeline.consensus.partial_credit import by_item, set_similarity
-from mturk_pipeline.consensus.spans import SpanConsensus, SpanVotes
+from mturk_pipeline.consensus.sets_and_spans.multilabel import SetConsensus, SetVotes
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import by_item, set_similarity
+from mturk_pipeline.consensus.sets_and_spans.spans import SpanConsensus, SpanVotes
 
 Votes = TypeVar("Votes", SetVotes, SpanVotes)
 
@@ -32,19 +32,17 @@ def estimate_f1(
     rng = np.random.default_rng(seed)
     sizes = np.bincount(votes.item, minlength=votes.n_items)
     is_control = np.isin(np.arange(votes.n_items), list(votes.truth))
-    controls, item_sizes = (
-        np.flatnonzero(is_control & (sizes > 0)),
-        sizes[~is_control & (sizes > 0)],
-    )
+    controls = np.flatnonzero(is_control & (sizes > 0))
+    item_sizes = sizes[~is_control & (sizes > 0)]
     if len(controls) < FEWEST_CONTROLS or len(item_sizes) == 0:
         return None
-    matrix = list(by_item(votes.item, range(len(votes.item)), votes.n_items))
+    rows_by_item = list(by_item(votes.item, range(len(votes.item)), votes.n_items))
     scores: list[float] = []
     for hidden in np.array_split(rng.permutation(controls), FOLDS):
         kept = np.ones(len(votes.item), bool)
         for control in hidden:
-            ballot = sorted(matrix[control], key=votes.worker.__getitem__)
-            kept[rng.permutation(ballot)[rng.choice(item_sizes) :]] = False
+            rows = sorted(rows_by_item[control], key=votes.worker.__getitem__)
+            kept[rng.permutation(rows)[rng.choice(item_sizes) :]] = False
         known: dict[int, Any] = {i: truth for i, truth in votes.truth.items() if i not in hidden}
         answers: list[Any] = [votes.answers[vote] for vote in np.flatnonzero(kept).tolist()]
         item, worker = votes.item[kept], votes.worker[kept]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 
-from mturk_pipeline.consensus.partial_credit import overlap
+from mturk_pipeline.consensus.sets_and_spans.partial_credit import overlap
 
 # Start and end in code points, end excluded, and the label's index.
 Span = tuple[int, int, int]
@@ -42,7 +42,7 @@ def overlapping_runs(spans: Collection[Span]) -> Iterator[list[Span]]:
 
 
 def _group(spans: list[Span], voters: dict[Span, set[int]]) -> list[Site]:
-    """The most typical spans found sites, and each other joins the founder that it is most like.
+    """The most typical spans start sites, and each other joins the site that it is most like.
 
     Two spans that the same workers marked are two things, nested or side by side. So a span joins
     no site that already has half of its voters.
@@ -58,9 +58,9 @@ def _group(spans: list[Span], voters: dict[Span, set[int]]) -> list[Site]:
     sites: dict[Span, Site] = {}
     for span in sorted(spans, key=rank):
         own = voters[span]
-        founder, best = span, 0.0
+        first, best = span, 0.0
         for other, site in sites.items() if TRUTH not in own else ():
             if (like := likeness(span, other)) > best and 2 * len(site.keys() & own) < len(own):
-                founder, best = other, like
-        sites[founder] = dict.fromkeys(own, span) | sites.get(founder, {})
+                first, best = other, like
+        sites[first] = dict.fromkeys(own, span) | sites.get(first, {})
     return list(sites.values())

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mturk_pipeline.consensus.adaptive.buyer import Buyer
-from mturk_pipeline.consensus.adaptive.crowd import select
 from mturk_pipeline.consensus.adaptive.plan import BUY, SETTLED
 from mturk_pipeline.consensus.adaptive.terms import Terms
 from mturk_pipeline.consensus.model_votes import ModelVotes
@@ -72,7 +71,7 @@ class RecordedCrowd:
         return None
 
     def purchase(self, settled: np.ndarray) -> Purchase:
-        votes = select(self.recorded, np.array(self.sold, dtype=int))
+        votes = self.recorded.select(np.array(self.sold, dtype=int))
         return Purchase(votes, self.paid_answers, settled & (votes.truth == UNKNOWN))
 
     def _show_controls(self, worker: int) -> None:
@@ -110,7 +109,7 @@ def rehearse_agreement(recorded: ClassVotes, terms: Terms, *, whole_hits: bool =
         for hit in waiting[:at_once]:
             more = max((need(item) or 0 for item in hit if item not in exhausted), default=0)
             for item in hit * more:
-                row = crowd.sell(item, terms.answers_per_vote(gated=False))
+                row = crowd.sell(item, terms.answers_per_vote(proven_only=False))
                 if row is None:
                     exhausted.add(item)
                 else:
@@ -126,20 +125,20 @@ def rehearse_adaptive(
     terms: Terms,
     *,
     answers_per_item: float = math.inf,
-    gates: bool = True,
+    keep_for_proven: bool = True,
     models: ModelVotes | None = None,
 ) -> Purchase:
     """The adaptive policy, within a budget of paid answers.
 
-    A gated vote that no proven worker recorded goes to everyone, as when its HIT expires. Without
-    `gates` every vote does, and pays for the full share of controls.
+    A vote that is kept for proven workers goes to everyone if none of them recorded it, as when its
+    HIT expires. Without `keep_for_proven` every vote does, and pays the full share of controls.
     """
     crowd = RecordedCrowd(recorded, terms.seed)
     budget = answers_per_item * len(crowd.items)
     buyer = Buyer(recorded.truth, recorded.n_classes, terms, models)
     rng = np.random.default_rng([terms.seed, 2])
     items, for_sale = np.array(crowd.items), np.ones(recorded.n_items, dtype=bool)
-    usual, fewer = (terms.answers_per_vote(gated=gated) for gated in (False, True))
+    usual, fewer = (terms.answers_per_vote(proven_only=each) for each in (False, True))
     while True:
         price = crowd.paid_answers / buyer.item_votes if buyer.item_votes else usual
         for idle in (False, True):
@@ -153,10 +152,11 @@ def rehearse_adaptive(
         posted, proven, told = wanted[:room].tolist(), buyer.proven, len(crowd.sold)
         if not posted:
             return replace(crowd.purchase(buyer.verdict == SETTLED), models=models)
-        for item, gated in zip(posted, buyer.gate(posted, rng, crowd.excluded), strict=True):
-            if not (gates and gated) or crowd.sell(item, fewer, only=proven) is None:
+        kept = buyer.keep_for_proven(posted, rng, crowd.excluded)
+        for item, is_kept in zip(posted, kept, strict=True):
+            if not (keep_for_proven and is_kept) or crowd.sell(item, fewer, only=proven) is None:
                 for_sale[item] = crowd.sell(item, usual) is not None
-        buyer.record_all(select(recorded, np.array(crowd.sold[told:], dtype=int)))
+        buyer.record_all(recorded.select(np.array(crowd.sold[told:], dtype=int)))
 
 
 def hide_truth(

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import bdtr, log_softmax
 
-from mturk_pipeline.consensus.confidence import confidence_weights
-from mturk_pipeline.consensus.crowd_model import Fit, fit_ambiguous, fit_clear
+from mturk_pipeline.consensus.auto.confidence import confidence_weights
+from mturk_pipeline.consensus.auto.crowd_model import Fit, fit_ambiguous, fit_clear
+from mturk_pipeline.consensus.auto.text_evidence import text_evidence
+from mturk_pipeline.consensus.auto.worker_model import WorkerPrior
 from mturk_pipeline.consensus.tally import decide
-from mturk_pipeline.consensus.text_evidence import text_evidence
 from mturk_pipeline.consensus.vote_matrix import VoteMatrix, softmax
 from mturk_pipeline.consensus.votes import UNKNOWN, ClassConsensus, ClassVotes, Floats, Ints
 from mturk_pipeline.consensus.voting import majority
-from mturk_pipeline.consensus.worker_model import WorkerPrior
 
 UNCHECKED = (
     "No item has two votes and no control was answered, so each label is one worker's word "
@@ -40,7 +40,7 @@ def auto(votes: ClassVotes) -> ClassConsensus:
     """
     if len(votes.item) == 0 or votes.n_classes < 2:
         return majority(votes)
-    votes_per_item = np.bincount(votes.item, minlength=votes.n_items)
+    votes_per_item = votes.votes_per_item()
     if votes_per_item.max() == 1 and (votes.truth[votes.item] == UNKNOWN).all():
         return replace(majority(votes), notes=(UNCHECKED,))
     matrix = VoteMatrix.of(votes, confidence_weights(votes))

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from mturk_pipeline.consensus.adaptive.terms import Terms
-from mturk_pipeline.consensus.methods import CAMPAIGN_CLASS_METHOD, CLASS_METHODS
-from mturk_pipeline.consensus.model_votes import ModelVotes, combine
-from mturk_pipeline.consensus.rehearsal import (
+from mturk_pipeline.consensus.adaptive.rehearsal import (
     Purchase,
     hide_truth,
     rehearse_adaptive,
     rehearse_agreement,
 )
+from mturk_pipeline.consensus.adaptive.terms import Terms
+from mturk_pipeline.consensus.methods import CAMPAIGN_CLASS_METHOD, CLASS_METHODS
+from mturk_pipeline.consensus.model_votes import ModelVotes, combine
 from mturk_pipeline.consensus.tally import TIE_TOLERANCE
 from mturk_pipeline.consensus.votes import UNKNOWN, ClassVotes, Floats, Ints
 
@@ -49,7 +49,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Stage:
+class Rehearsals:
     """Recorded votes and their truth. Each seed chooses other controls and another order."""
 
     votes: ClassVotes
@@ -59,24 +59,24 @@ class Stage:
     terms: Terms
 
     def agreement(self, *, whole_hits: bool = True, method: str = CAMPAIGN_CLASS_METHOD) -> Outcome:
-        return self.play(partial(rehearse_agreement, whole_hits=whole_hits), method)
+        return self.run(partial(rehearse_agreement, whole_hits=whole_hits), method)
 
     def adaptive(self, models: ModelVotes | None = None) -> Outcome:
-        return self.play(partial(rehearse_adaptive, models=models), ADAPTIVE_METHOD)
+        return self.run(partial(rehearse_adaptive, models=models), ADAPTIVE_METHOD)
 
     def curve(self, agreement_cost: float, models: ModelVotes | None = None) -> list[Outcome]:
         """The adaptive policy told to spend each of several budgets."""
         spending = replace(self, terms=replace(self.terms, spend_all=True, target_accuracy=None))
-        least = self.terms.answers_per_vote(gated=False)
+        least = self.terms.answers_per_vote(proven_only=False)
         budgets = sorted({max(share * agreement_cost, least) for share in BUDGET_SHARES})
         return [
-            spending.play(
+            spending.run(
                 partial(rehearse_adaptive, answers_per_item=budget, models=models), ADAPTIVE_METHOD
             )
             for budget in budgets
         ]
 
-    def play(self, policy: Policy, method: str) -> Outcome:
+    def run(self, policy: Policy, method: str) -> Outcome:
         runs = []
         for seed in self.seeds:
             shown, kept = hide_truth(self.votes, self.truth, self.controls, seed)
@@ -103,7 +103,7 @@ def saving(adaptive: Outcome, baseline: Outcome) -> float:
 def _score(purchase: Purchase, method: str, truth: Ints) -> Run:
     votes, known = purchase.votes, truth != UNKNOWN
     consensus = CLASS_METHODS[method](votes)
-    answered = voted = np.bincount(votes.item, minlength=votes.n_items) > 0
+    answered = voted = votes.votes_per_item() > 0
     if purchase.models:
         combined = combine(votes, consensus, purchase.models)
         consensus, answered = combined.consensus, np.array(list(map(bool, combined.source)))

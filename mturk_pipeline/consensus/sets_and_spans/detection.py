@@ -15,6 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
+from mturk_pipeline.consensus.tally import sums
 from mturk_pipeline.consensus.votes import UNKNOWN, Floats, Ints
 
 ROUNDS = 30
@@ -168,10 +169,6 @@ def _missed(marks: Marks, prior: Floats, mixture: Floats, found: _Rates) -> Floa
     everywhere = marks.places * np.interp(found.by_item, grid, each)
     marked = np.bincount(marks.item, unnoticed(prior[marks.label], found.total), len(everywhere))
     return np.asarray(everywhere - marked).clip(min=0)
-
-
-def sums(group: Ints, values: Floats, size: int) -> Floats:
-    return np.bincount(group, values, size).astype(float)
 
 
 def expected_f1(

@@ -1,0 +1,1 @@
+"""The `auto` method for classes. `method.auto` joins the other modules' evidence."""

@@ -1,0 +1,1 @@
+"""Consensus on answers that can be partly right. `multilabel` and `spans` have the methods."""
