@@ -6,7 +6,6 @@ from mturk_pipeline.api.exporting import export_votes
 from mturk_pipeline.api.importing import import_votes
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.tables import read_table
 from mturk_pipeline.records import Vote
 from tests.api.archive import VOTES, archive_in
 from tests.campaign.samples import TASK, assert_each, campaign_in, problems, write
@@ -137,4 +136,4 @@ def test_crowd_kits_frames_are_taken_as_they_are(tmp_path):
     controls = pandas.DataFrame({"text": ["It was.", "So was."], "label": [0, 1]})
     campaign = init(tmp_path / "study", items=items, controls=controls).file
     assert import_votes(campaign, votes).added == 3
-    assert read_table(load_campaign(campaign).items).types["share"] == "float"
+    assert load_campaign(campaign).column_types["share"] == "float"
