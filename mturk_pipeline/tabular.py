@@ -1,7 +1,7 @@
 """How results look in a notebook, and how those that are tables become data frames."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from html import escape
 from itertools import islice
@@ -65,11 +65,8 @@ class Summary:
 
     __slots__ = ()
 
-    def _repr_html_(self: Any) -> str:
-        figures = {field.name: getattr(self, field.name) for field in fields(self)}
-        notes = figures.pop("notes", ())
-        rows = (pair for pair in figures.items() if pair[1] not in (None, (), [], {}))
-        return _html([_row("td", row) for row in rows], notes)
+    def _repr_html_(self) -> str:
+        return _html([_row("td", row) for row in _figures(self)], getattr(self, "notes", ()))
 
 
 def in_iframe(page: str) -> str:
@@ -78,6 +75,14 @@ def in_iframe(page: str) -> str:
     page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     style = "width: 100%; height: 40em; border: 0; background: white"
     return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{escape(page)}"></iframe>'
+
+
+def _figures(summary: Any, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for name in (field.name for field in fields(summary) if field.name != "notes"):
+        if isinstance(value := getattr(summary, name), Summary):
+            yield from _figures(value, f"{name}.")
+        elif value not in (None, (), [], {}):
+            yield prefix + name, value
 
 
 def _dtype(cells: Sequence[object]) -> str | None:
