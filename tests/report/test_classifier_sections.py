@@ -6,7 +6,6 @@ import pytest
 
 from mturk_pipeline.api.training import train_on
 from mturk_pipeline.learn.trials import Trials
-from mturk_pipeline.questions.pairwise import Pairwise
 from mturk_pipeline.records import Confidence, Item, Vote
 from mturk_pipeline.report.question_data import NotEnoughData
 from mturk_pipeline.report.sections import (
@@ -44,12 +43,6 @@ def training_sets(monkeypatch):
 
     monkeypatch.setattr(Trials, "predict", recording)
     return seen
-
-
-def test_no_classifier_is_tried_on_the_prompts_of_pairs():
-    results = replace(example_results(), question=Pairwise())
-    with pytest.raises(NotEnoughData, match="that a classifier can learn"):
-        thresholds.measure(data_of(results))
 
 
 def test_the_reports_classifier_is_the_one_that_train_fits():

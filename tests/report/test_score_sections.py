@@ -25,7 +25,7 @@ from mturk_pipeline.report.sections import (
 )
 from tests.questions.building import make_campaign, make_controls, make_items
 from tests.report.planting import WORKERS, planted_results
-from tests.report.simulating import data_of, make_results
+from tests.report.simulating import data_of, make_results, totals_of
 
 TYPE_NAMES = ["classify", "score", "rank"]
 TWO_SIDED = [
@@ -81,6 +81,7 @@ def test_workers_with_the_same_record_are_not_given_a_made_up_spread():
 
 def test_votes_on_twins_are_among_those_that_become_labels(data):
     on_items = [vote for vote in data.results.votes if vote.item[0] == "i"]
+    data = replace(data, totals=totals_of(data.results))
     assert labels.measure(data).votes_on_items == len(on_items)
 
 
