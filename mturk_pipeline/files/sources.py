@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,13 +15,15 @@ from mturk_pipeline.errors import InputError
 
 MEGABYTE = 2**20
 
-# Of those that can decode a file, the first is used.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+WITHOUT_BYTE_ORDER_MARK = ["utf_16_le", "utf_16_be"]
 SAMPLE_BYTES = 65_536
 # Almost any bytes are valid Windows-1252. With a larger share of unlikely characters than this,
 # as charset-normalizer counts them, the file is refused.
 MAX_CHAOS = 0.8
 
+# An accent or a quotation mark in UTF-8, when it is read as Windows-1252.
+_MISREAD_UTF8 = re.compile("[ÂÃ][\xa0-\xbf]|â€")
 _NOT_READ = (
     "this does not read as text in UTF-8, UTF-16 or Windows-1252. It is in another encoding, in "
     "a mixture of them, or damaged. Save it as UTF-8."
@@ -57,14 +60,14 @@ class InputFile:
     def encoding(self) -> str:
         from charset_normalizer import from_bytes
 
-        matches = from_bytes(self._sample(), cp_isolation=ENCODINGS, threshold=math.inf)
+        sample = self._sample()
+        allowed = WITHOUT_BYTE_ORDER_MARK if b"\0" in sample[:2] else ENCODINGS
+        matches = from_bytes(sample, cp_isolation=allowed, threshold=math.inf)
         # The library's own favourite would not do: it reads some valid UTF-8 as Windows-1252.
-        match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
-        if (
-            not match
-            or "\0" in str(match)
-            or (match.encoding == "cp1252" and match.chaos > MAX_CHAOS)
-        ):
+        match = min(matches, key=lambda each: (each.encoding != "utf_8", each.chaos), default=None)
+        if not match or "\0" in (text := str(match)):
+            raise self.refusal(_NOT_READ)
+        if match.encoding == "cp1252" and (match.chaos > MAX_CHAOS or _MISREAD_UTF8.search(text)):
             raise self.refusal(_NOT_READ)
         return "utf-8-sig" if match.encoding == "utf_8" else match.encoding
 

@@ -37,7 +37,7 @@ CELLS = st.text(st.sampled_from("ab 0,;|\t\n\"'\\é€=#"), max_size=8)
     ),
     delimiter=st.sampled_from(",;\t|"),
     newline=st.sampled_from(["\n", "\r\n"]),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]),
     above=st.lists(
         st.sampled_from([[], ["Ear study, 2024"], ["Text", "", ""], ["", "", ""]]), max_size=3
     ),
@@ -164,7 +164,7 @@ def test_bad_json_lines_are_named(tmp_path):
     [
         (b"", "no header"),
         (b"id,text,text\n1,a,b", "headed 'text'"),
-        ("id,text\n1,é\n".encode("utf-16-le"), "Save it as UTF-8"),
+        ("id,text\n1,é ü\n".encode() + "2,é\n".encode("cp1252"), "a mixture of them"),
         (("id,text\n" + "1,é\n" * 40_000).encode() + b"2,\xe9\n", "a mixture of them"),
         ("id,text\n1,Сердце не увеличено\n".encode("cp1251"), "another encoding"),
         ("id,text\n1,心脏大小正常。\n".encode("gbk"), "another encoding"),
@@ -248,7 +248,7 @@ def test_a_cell_of_several_lines_is_not_taken_for_rows(tmp_path, cell):
     assert read(write(tmp_path / "a.csv", f'id,text\n1,"{cell}"\n')) == [["1", cell]]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize("plain_rows", [0, 16_381, 40_000])
 def test_accents_are_read_wherever_in_a_long_file_they_start(tmp_path, encoding, plain_rows):
     text = "id,text\n" + "1,a\n" * plain_rows + "2,Très bien né\n" * 10_000
