@@ -15,6 +15,7 @@ from mturk_pipeline.collect import advice
 from mturk_pipeline.collect.budget import assignment_cents
 from mturk_pipeline.collect.packing import first_hits
 from mturk_pipeline.collect.triples import PATIENCE
+from mturk_pipeline.consensus.stopping import mean_assignments
 from mturk_pipeline.database import sqlite_file
 from mturk_pipeline.embedded.prolific_offers import Price, price
 from mturk_pipeline.money import in_currency, to_cents, to_dollars
@@ -23,10 +24,10 @@ from mturk_pipeline.questions.base import Question
 from mturk_pipeline.tabular import Summary
 from mturk_pipeline.voters.intake import check_models
 
-# Assignments per HIT over the first ones, with workers as good as the first paper's.
-LIKELY_GROWTH = 1.35
-# The share of those assignments that the adaptive policy buys. See docs/figures.md.
-ADAPTIVE_SHARE = 0.5
+# The likely cost is that of workers who are right this often.
+LIKELY_ACCURACY = 0.9
+# What the adaptive policy buys, against the agreement rule on each item alone. See docs/figures.md.
+ADAPTIVE_SHARE = 0.65
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -117,7 +118,7 @@ def _costs(
     first = campaign.policy.min_votes
     least = hits * first
     most = least * PATIENCE if question.compares else hits * campaign.policy.max_votes
-    likely = least if question.compares else min(least * LIKELY_GROWTH, most)
+    likely = least if question.compares else hits * _likely_assignments(campaign)
     if campaign.policy.name == "adaptive":
         # At the least, one vote for each item, nearly all from proven workers.
         terms, first = campaign.adaptive_terms, 1
@@ -129,6 +130,16 @@ def _costs(
     each = assignment_cents(campaign, first)
     aim = to_cents(campaign.policy.target_cost or 0) or round(likely * each)
     return least * each, min(max(aim, least * each), most * each), most * each
+
+
+def _likely_assignments(campaign: Campaign) -> float:
+    """For each HIT. The more answers it holds, the more often one of them needs further votes."""
+    policy, hit = campaign.policy, campaign.hit
+    questions = max(sum(each.required for each in form) for form in campaign.forms.values())
+    items = math.ceil(hit.items - hit.controls) if campaign.has_controls else hit.items
+    answers = 1 if policy.name == "adaptive" else items * questions
+    rule = policy.model_dump(include={"min_votes", "agreement", "max_votes"})
+    return mean_assignments(answers, LIKELY_ACCURACY, **rule)
 
 
 def _remarks(campaign: Campaign, inputs: Inputs, likely_cents: int) -> Iterator[str]:

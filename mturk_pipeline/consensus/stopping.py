@@ -4,8 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
+from random import Random
+from typing import Any
 
 TWO_THIRDS = Fraction(2, 3)
+SIMULATED_HITS = 500
 
 
 def votes_to_buy(
@@ -19,6 +22,18 @@ def votes_to_buy(
     """
     *_, second, top = ordered = [0, 0, *sorted(map(int, counts))]
     return _votes_to_buy(top, top == second, sum(ordered), min_votes, agreement, max_votes)
+
+
+def mean_assignments(answers: int, accuracy: float, **rule: Any) -> float:
+    """Of a simulated HIT with this many two-class answers, extended for the neediest of them."""
+    rng, bought = Random(0), 0
+    for _ in range(SIMULATED_HITS):
+        counts = [[0, 0] for _ in range(answers)]
+        while further := max(votes_to_buy(each, **rule) or 0 for each in counts):
+            bought += further
+            for each in counts * further:
+                each[rng.random() < accuracy] += 1
+    return bought / SIMULATED_HITS
 
 
 @lru_cache(maxsize=4096)

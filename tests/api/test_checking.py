@@ -28,7 +28,13 @@ def test_low_pay_few_controls_and_a_short_budget_are_each_noted(campaign):
     notes = " ".join(api.check(file).notes)
     assert "Pay is low: $2.00 an hour. A 'hit.reward' of $0.08 would give $8.00." in notes
     assert "Too few controls: with 5" in notes
-    assert "will cover about 37 of the 100 items" in notes
+    assert "will cover about 33 of the 100 items" in notes
+
+
+def test_a_larger_hit_is_likely_to_need_more_assignments(campaign):
+    small, large = (api.check(campaign(items=90, hit={"items": places})) for places in (2, 10))
+    assert 1.1 < small.likely_cost / small.least_cost < 1.4
+    assert 2.2 < large.likely_cost / large.least_cost < 2.9
 
 
 def test_a_sound_campaign_gets_no_note(campaign):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 from scipy.stats import sem
 
-from mturk_pipeline.consensus.stopping import scores_to_buy, votes_to_buy
+from mturk_pipeline.consensus.stopping import mean_assignments, scores_to_buy, votes_to_buy
 
 PAPER = {"min_votes": 2, "agreement": 0.75, "max_votes": 9}
 
@@ -93,3 +93,10 @@ def test_the_rule_is_scipy_s_standard_error_with_further_scores_at_the_mean(scor
         if sem(scores + [np.mean(scores)] * more) <= 0.6 + 1e-9
     )
     assert to_buy(scores) == next(enough, None)
+
+
+@pytest.mark.parametrize("answers", [1, 4])
+def test_a_hit_gets_a_third_assignment_unless_every_answer_agrees(answers):
+    agree = 0.8**2 + 0.2**2
+    found = mean_assignments(answers, 0.8, min_votes=2, agreement=0.6, max_votes=3)
+    assert found == pytest.approx(3 - agree**answers, abs=0.06)
