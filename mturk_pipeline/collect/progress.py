@@ -45,6 +45,13 @@ SHORT_OF_FUNDS = (
 )
 
 
+def explanation(outcome: Outcome, campaign: Campaign) -> str | None:
+    """None while it is unfinished."""
+    if outcome == Outcome.DONE and campaign.task.batch:
+        return "Every row has its answers."
+    return EXPLANATIONS.get(outcome)
+
+
 def outcome_of(session: CampaignSession) -> Outcome:
     campaign = session.campaign
     live, unsettled = hits.count(session, *LIVE), items.any_in_state(session, State.WAITING)

@@ -5,7 +5,7 @@ import time
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect.collector import Poll
 from mturk_pipeline.collect.poll_context import log_for
-from mturk_pipeline.collect.progress import EXPLANATIONS, SHORT_OF_FUNDS, Outcome, small_crowd_note
+from mturk_pipeline.collect.progress import SHORT_OF_FUNDS, Outcome, explanation, small_crowd_note
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import to_cents, usd
 from mturk_pipeline.records import State
@@ -39,8 +39,8 @@ class ProgressLog:
             if note and not self._crowd_was_small:
                 log.warning("%s", note)
             self._crowd_unchecked, self._crowd_was_small = False, bool(note)
-        if poll.outcome != self._outcome and poll.outcome in EXPLANATIONS:
-            log.info("%s", EXPLANATIONS[poll.outcome])
+        if poll.outcome != self._outcome and (ending := explanation(poll.outcome, campaign)):
+            log.info("%s", ending)
         elif poll.short_of_funds and not self._funds_were_short:
             log.warning("%s", SHORT_OF_FUNDS)
         self._outcome, self._funds_were_short = poll.outcome, poll.short_of_funds

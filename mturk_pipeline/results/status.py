@@ -8,9 +8,9 @@ from decimal import Decimal
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect import advice
 from mturk_pipeline.collect.progress import (
-    EXPLANATIONS,
     SHORT_OF_FUNDS,
     Outcome,
+    explanation,
     idle_workers_note,
     is_overdue,
     outcome_of,
@@ -153,8 +153,8 @@ def _on_cant_tell(crowd: Sequence[WorkerRow]) -> Iterator[str]:
 
 
 def _why_it_waits(session: CampaignSession, campaign: Campaign, outcome: Outcome) -> str | None:
-    if outcome in EXPLANATIONS:
-        return EXPLANATIONS[outcome]
+    if ending := explanation(outcome, campaign):
+        return ending
     if (polled_at := session.campaign.polled_at) and is_overdue(campaign, polled_at):
         return (
             "No daemon is polling this campaign, so nothing is collected or paid. 'run' resumes "
