@@ -68,6 +68,7 @@ PHRASES = {
     "Leave out --format": "Choose “A plain table”",
     "Add --model embedding": "Choose “A pretrained encoder”",
     " Give --by a column with fewer.": "",
+    " Leave out --encoder, or name one for text.": "",
     "more with `run`": "more votes",
     ", or take some in with `import`": "",
     "the labels from `export`": "the exported labels",
