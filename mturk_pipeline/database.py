@@ -41,6 +41,8 @@ History = Literal["pipeline", "market"]
 
 SQLITE_BUSY_SECONDS = 60
 OLDEST_SQLITE = (3, 35)  # the first with RETURNING
+# With the default of 2 MB, a million items' indexes would be read again for nearly every row.
+SQLITE_CACHE_KB = 65_536
 OWNER_ONLY = 0o600
 CONSTRAINT_NAMES = {
     "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -331,7 +333,7 @@ def _connect_sqlite(url: URL, file: Path, access: str, *pragmas: str) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(driver_connection: Any, _record: Any) -> None:
         driver_connection.isolation_level = None  # `begin` below opens transactions instead
-        for pragma in (*pragmas, "foreign_keys=ON"):
+        for pragma in (*pragmas, "foreign_keys=ON", f"cache_size=-{SQLITE_CACHE_KB}"):
             driver_connection.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")
