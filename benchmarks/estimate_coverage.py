@@ -3,7 +3,8 @@
 python -m benchmarks.estimate_coverage [--draws N]
 
 Each model's answers are the labels, and each draw audits a new random sample. Where a set has no
-truth, the crowd's majority stands in for it. Widths are beside two intervals from the sample alone.
+truth, the crowd's majority stands in for it. Widths are beside those of the sample alone: as
+`estimate` gives them with no labels, and Wilson's, which covers a rare class too seldom.
 """
 
 import argparse
@@ -47,7 +48,7 @@ def simulated() -> Iterator[Case]:
 
 
 def measure(case: Case, size: int, draws: int, own_widths: np.ndarray) -> Iterator[list[float]]:
-    """For each class: coverage, and mean width over that of Wilson's and the exact interval."""
+    """For each class: coverage, and mean width over that of the sample's own and Wilson's."""
     labels, confidence, truth = case
     rng, counts = np.random.default_rng(1), Counter(truth)
     results = defaultdict(list)
@@ -60,13 +61,17 @@ def measure(case: Case, size: int, draws: int, own_widths: np.ndarray) -> Iterat
             covered = each.low <= count / len(truth) <= each.high
             results[name].append([covered, each.high - each.low, *own_widths[seen[name]]])
     for rows in results.values():
-        coverage, width, wilson, exact = np.mean(rows, axis=0)
-        yield [coverage, width / wilson, width / exact]
+        coverage, width, own, wilson = np.mean(rows, axis=0)
+        yield [coverage, width / own, width / wilson]
 
 
 def sample_widths(size: int) -> np.ndarray:
-    tests = [binomtest(count, size) for count in range(size + 1)]
-    bounds = [[test.proportion_ci(LEVEL, kind) for kind in ("wilson", "exact")] for test in tests]
+    """For each count in the sample."""
+    bounds = []
+    for count in range(size + 1):
+        sample = {row: str(row < count) for row in range(size)}
+        own = estimate_shares([None] * size, sample, classes=["True"]).shares["True"]
+        bounds.append([(own.low, own.high), binomtest(count, size).proportion_ci(LEVEL, "wilson")])
     return np.ptp(bounds, axis=2)
 
 
@@ -79,11 +84,11 @@ def main() -> None:
         own = sample_widths(size)
         for name, models in cases.items():
             figures = [row for case in models for row in measure(case, size, draws, own)]
-            coverage, wilson, exact = np.transpose(figures)
+            coverage, *widths = np.transpose(figures)
             cells = [f"{coverage.mean():.1%}", f"{coverage.min():.1%}"]
-            cells += [f"{each.min():.2f} to {each.max():.2f}" for each in (wilson, exact)]
+            cells += [f"{each.min():.3f} to {each.max():.3f}" for each in widths]
             rows.append((name, size, *cells))
-    print_table(rows, ("", "audited", "coverage", "lowest", "width / Wilson", "width / exact"))
+    print_table(rows, ("", "audited", "coverage", "lowest", "width / own", "width / Wilson"))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from mturk_pipeline.collect import derived_state
 from mturk_pipeline.collect.budget import Budget
 from mturk_pipeline.collect.poll_context import PollContext, log_for
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import to_cents
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.store import models
@@ -136,6 +137,12 @@ class _Caller:
         rows = chain.from_iterable(session.stream(query))
         self._queue = deque(row_id for row_id, images in rows if not images)
         self._queued_for, self._attempts = session.campaign.digests, Counter()
+        if self._queue:
+            log_for(campaign).info(
+                "Asking the model %r for %s. New HITs wait for them.",
+                self._model.name,
+                count_of(len(self._queue), "answer"),
+            )
 
     def _call(self, store: Store, campaign: Campaign, deadline: float) -> None:
         try:

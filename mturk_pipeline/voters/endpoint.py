@@ -144,7 +144,15 @@ class Endpoint:
     def ask(
         self, http: httpx.Client, question: Question, request: dict[str, Any]
     ) -> Reply | Failure:
-        refused = self._refused
+        return self._ask_without(self._refused, http, question, request)
+
+    def _ask_without(
+        self,
+        refused: frozenset[str],
+        http: httpx.Client,
+        question: Question,
+        request: dict[str, Any],
+    ) -> Reply | Failure:
         sent = {OPTIONAL[k] if k in refused else k: value for k, value in request.items()}
         sent.pop(None, None)
         try:
@@ -156,11 +164,12 @@ class Endpoint:
             reason = f"It gave no reply ({type(error).__name__})."
             return Failure(reason, may_have_cost=True, may_be_the_item=True)
         if response.is_success:
+            # Only now, because an error may name a parameter that is not at fault.
+            self._refused |= refused
             return self._reply(question, request, body)
         status, error_text = response.status_code, str(body.get("error") or body.get("detail"))
         if status in BAD_REQUEST and (named := {n for n in OPTIONAL if n in error_text} - refused):
-            self._refused |= named
-            return self.ask(http, question, request)
+            return self._ask_without(refused | named, http, question, request)
         return Failure(
             f"It answered {status}. {CURES.get(status, 'See its own log or status page.')}",
             # A gateway may have lost a reply that was made.

@@ -41,6 +41,13 @@ def test_a_rare_class_that_the_labels_half_miss_is_covered_from_50_items():
     assert np.mean([each.low <= 0.08 <= each.high for each in found]) >= 0.87
 
 
+def test_one_find_in_50_does_not_rule_out_a_very_rare_class():
+    # At a share of 0.4%, 18% of such samples have a find, so Wilson's interval covers only 82%.
+    assert binomtest(1, 50).proportion_ci(0.9, "wilson").low > 0.004
+    found = shares([False] * 1000, ROW[:1000] < 1, range(50)).shares["True"]
+    assert found.low == pytest.approx(1 - 0.95 ** (1 / 50))
+
+
 def test_auditing_as_many_more_as_advised_gives_the_wanted_width():
     more = shares(LABELS, TRUTH, range(200), width=0.04).more_to_audit
     found = shares(LABELS, TRUTH, range(200 + more)).shares["True"]

@@ -28,6 +28,13 @@ def test_each_label_says_whether_it_rests_on_people_a_model_or_both():
     assert np.mean(found.consensus.label[200:] == truth[200:]) > 0.85
 
 
+def test_a_middling_model_does_not_overrule_a_good_crowd_where_there_are_no_controls():
+    votes, models, truth = simulate_with_models(0.9, [0.9], items=1000, controls=0)
+    people = auto(votes)
+    found = combine(votes, people, models).consensus
+    assert np.mean(found.label == truth) >= np.mean(people.label == truth) - 0.005
+
+
 def test_a_strong_model_saves_most_votes_and_a_random_one_changes_nothing():
     votes, strong, _ = simulate_with_models(1.2, [2.5], items=400, controls=100)
     label = np.random.default_rng(1).integers(2, size=(500, 1))

@@ -128,6 +128,18 @@ def test_faults_cost_only_their_own_item(make_world, server):
     assert world.hits()
 
 
+def test_an_error_that_quotes_the_item_drops_no_parameter_for_others(make_world, server):
+    def reply(name, request):
+        if name == "c0":
+            return 400, {"error": {"message": "Filtered: 'her temperature rose'."}}, {}
+        return completion(truth(name) if "temperature" in request else "banana")
+
+    server.reply = reply
+    world = make_world(items=2, controls=2, models=[server.model | {"parallel": 1}])
+    world.poll()
+    assert set(stored(world)) == {"c1", "i0", "i1"}
+
+
 def test_people_go_on_when_the_key_is_refused(make_world, server, caplog):
     server.reply = lambda *_: (401, {"error": {"message": f"Wrong key {KEY}"}}, {})
     world = make_world(items=4, controls=2, models=[server.model])

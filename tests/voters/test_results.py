@@ -83,7 +83,8 @@ def test_the_report_compares_the_model_with_people_by_class(campaign):
     yes, no = model.classes
     assert (yes.people - yes.both, no.people - no.both, yes.confused_with) == (3, 1, "no")
     assert {each.item for each in model.failures} == WRONG
-    assert len(models.show(found)) == 4
+    *_, differences = models.show(found)
+    assert differences.caption == "gpt differs from people on 4 items"
 
 
 def test_aggregate_labels_unseen_items_only_by_a_model_that_beats_chance():

@@ -5,12 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from mturk_pipeline.messages import count_of
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import State, Value, Vote
 from mturk_pipeline.report.blocks import Block, Table, Text, percent
 from mturk_pipeline.report.question_data import NotEnoughData, QuestionData
 
 FAILURES_SHOWN, CHARACTERS_SHOWN = 10, 160
+HOW_COMPARED = (
+    "People's labels here come from their votes alone. The adaptive policy gives people the items "
+    "that models doubt, so a model may agree with them less here than it would on all items."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +47,8 @@ class Model:
     compared: int
     agreement: float | None
     classes: Sequence[ByClass]
+    # The items on which it differs from people, and the first few of them.
+    differences: int
     failures: Sequence[Failure]
 
 
@@ -49,6 +56,8 @@ class Model:
 class Models:
     models: Sequence[Model]
     people_right_on_controls: float | None
+    # Which models do not count.
+    notes: tuple[str, ...]
 
 
 def measure(data: QuestionData) -> Models:
@@ -63,7 +72,10 @@ def measure(data: QuestionData) -> Models:
         _model(data, name, answers.select(answers.worker == number).records(), people)
         for number, name in enumerate(answers.workers)
     ]
-    return Models(found, data.vote_accuracy)
+    notes = data.results.label(with_models=True).notes
+    return Models(
+        found, data.vote_accuracy, tuple(n for n in notes if n not in data.labelling.notes)
+    )
 
 
 def _model(data: QuestionData, name: str, answers: list[Vote], people: dict[str, Value]) -> Model:
@@ -78,7 +90,7 @@ def _model(data: QuestionData, name: str, answers: list[Vote], people: dict[str,
     failures = [
         Failure(
             item.id,
-            item.text[:CHARACTERS_SHOWN],
+            item.text[:CHARACTERS_SHOWN] + "…" * (len(item.text) > CHARACTERS_SHOWN),
             question.display(label, item),
             question.display(answer.value, item),
             answer.confidence,
@@ -87,7 +99,16 @@ def _model(data: QuestionData, name: str, answers: list[Vote], people: dict[str,
         for item in [data.items[answer.item]]
     ]
     classes = list(_by_class(question, [(answer.value, label) for answer, label in compared]))
-    return Model(name, len(marks), _mean(marks), len(compared), _mean(credits), classes, failures)
+    return Model(
+        name=name,
+        controls=len(marks),
+        right_on_controls=_mean(marks),
+        compared=len(compared),
+        agreement=_mean(credits),
+        classes=classes,
+        differences=len(missed),
+        failures=failures,
+    )
 
 
 def _by_class(question: Question, pairs: Sequence[tuple[Value, Value]]) -> Iterator[ByClass]:
@@ -112,33 +133,25 @@ def _mean(numbers: Sequence[float]) -> float | None:
 
 
 def show(found: Models) -> list[Block]:
+    header = ("Model", "Controls", "Right on them", "Items with people's label", "Same label")
     rows = [
         (
-            m.name,
-            f"{m.controls:,}",
-            percent(m.right_on_controls),
-            f"{m.compared:,}",
-            percent(m.agreement),
+            *(each.name, f"{each.controls:,}", percent(each.right_on_controls)),
+            *(f"{each.compared:,}", percent(each.agreement)),
         )
-        for m in found.models
+        for each in found.models
     ]
-    header = ("Model", "Controls", "Right", "Items people labelled", "Same as people")
-    blocks: list[Block] = [
-        Table("Each model beside the controls and people", header, rows),
-        Text(
-            f"A person's vote on a control was right {percent(found.people_right_on_controls)} "
-            "of the time. People's labels here owe nothing to a model. Under the adaptive policy "
-            "people get the items that models doubt, so a model agrees with them less here than it "
-            "would on all items.",
-            aside=True,
-        ),
-    ]
+    blocks: list[Block] = [Table("Each model beside the controls and people", header, rows)]
+    if found.people_right_on_controls is not None:
+        right = percent(found.people_right_on_controls)
+        blocks.append(Text(f"For comparison, {right} of people's votes on controls were right."))
+    blocks += [*map(Text, found.notes), Text(HOW_COMPARED, aside=True)]
     return [*blocks, *(block for model in found.models for block in _details(model))]
 
 
 def _details(model: Model) -> Iterator[Block]:
     if model.classes and model.compared:
-        header = ("Label", "Most often taken for", "By people", "The model agrees")
+        header = ("Label", "The model mistakes it for", "Given by people", "The model agrees")
         rows = [
             (
                 *(each.label, each.confused_with or "", f"{each.people:,}"),
@@ -148,11 +161,18 @@ def _details(model: Model) -> Iterator[Block]:
             )
             for each in model.classes
         ]
-        yield Table(f"{model.name}, by class", (*header, "By the model", "People agree"), rows, 2)
+        caption = f"{model.name}, by class"
+        yield Table(caption, (*header, "Given by the model", "People agree"), rows, 2)
     if model.failures:
-        yield Table(
-            f"{model.name}: where it differs from people, its surest answers first",
-            ("Item", "Text", "People", "Model", "Its confidence"),
-            [(f.item, f.text, f.people, f.model, percent(f.confidence, 0)) for f in model.failures],
-            4,
-        )
+        is_ranked = model.failures[0].confidence is not None
+        caption = f"{model.name} differs from people on {count_of(model.differences, 'item')}"
+        if model.differences > FAILURES_SHOWN:
+            which = "that it is surest of" if is_ranked else "of them"
+            caption += f". Here are {FAILURES_SHOWN} {which}"
+        width = 4 + is_ranked
+        cells = [
+            (each.item, each.text, each.people, each.model, percent(each.confidence, 0))[:width]
+            for each in model.failures
+        ]
+        columns = ("Item", "Text", "People", "Model", "Its confidence")[:width]
+        yield Table(caption, columns, cells, 4)
