@@ -158,7 +158,10 @@ def cautions(found: Estimates, width: float | None) -> Iterator[str]:
     if width is not None and found.audited < FEWEST_TO_TUNE:
         yield f"Audit at least {FEWEST_TO_TUNE} items to learn how many a width of {width:g} needs."
     elif width is not None and found.more_to_audit is None:
-        yield f"Even an audit of all {found.items:,} items would not give a width of {width:g}."
+        yield (
+            f"A width of {width:g} needs more than these {found.items:,} items, because the "
+            "interval is for the population that they were drawn from."
+        )
 
 
 def _has_bounds(found: Estimates) -> bool:

@@ -12,6 +12,12 @@ from mturk_pipeline.money import SIGNS
 if TYPE_CHECKING:
     from mturk_pipeline.results.models import ModelStatus
 
+SOURCES = {
+    "people": "from people alone",
+    "model": "from models alone",
+    "both": "from people and models",
+}
+
 
 def status(file: CampaignFile, as_json: AsJson = False) -> None:
     """Show progress, spending and workers.
@@ -45,7 +51,7 @@ def status(file: CampaignFile, as_json: AsJson = False) -> None:
         *(("Model", _model_row(each, sign)) for each in found.models),
     ]
     if any(found.sources.values()):
-        rows.append(("Labels from", _counts(dict(found.sources))))
+        rows.append(("Labels", _counts({SOURCES[each]: n for each, n in found.sources.items()})))
     if found.accuracy:
         rows += _accuracy_rows(found.accuracy)
     if found.prolific:

@@ -53,10 +53,8 @@ EASIER = "Workers agree more on the controls than on the items. The controls see
 HARDER = "Workers agree less on the controls than on the items. The controls seem harder"
 UNCOMPARED = "Too few items have two votes to show whether the controls are as hard as the items"
 NEAR_GUESSING = "The controls do not show that the labels are better than guesses"
-OFFER_AUDIT = (
-    "so the labels' accuracy cannot be known from the votes, and its interval is wide. "
-    "To measure it, have an expert check a random sample with `audit`."
-)
+WIDE_INTERVAL = "so the labels' accuracy cannot be known from the votes, and its interval is wide."
+OFFER_AUDIT = " To measure it, have an expert check a random sample with `audit`."
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,7 +232,7 @@ def _shift(
         shift[0], reason = max(shift[0], second[0] < first[0]), UNCOMPARED
     elif first[0] < by_agreement.guess:
         shift[2], reason = max(shift[2], second[2] > first[2]), NEAR_GUESSING
-    return shift, (f"{reason}, {OFFER_AUDIT}",) if reason else ()
+    return shift, (f"{reason}, {WIDE_INTERVAL}{OFFER_AUDIT}",) if reason else ()
 
 
 def _only(votes: ClassVotes, items: Ints) -> ClassVotes:

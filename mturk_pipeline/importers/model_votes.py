@@ -83,8 +83,8 @@ def read_answers(
 ) -> AnswerFile:
     """Raises `InputError` with every row that cannot be read.
 
-    A label that differs from one of `labels` only in case or spacing is spelt like it. `columns`
-    maps a role of `HEADERS` to a header, or to "" to do without it.
+    A label that differs from one of `labels` only in case, spacing or a full stop is spelt like
+    it. `columns` maps a role of `HEADERS` to a header, or to "" to do without it.
     """
     columns = dict(columns or {})
     if unknown := [role for role in columns if role not in HEADERS]:
@@ -149,7 +149,8 @@ def _rows(
 
 
 def _class_reader(labels: Sequence[str]) -> Callable[[str], str | float | None]:
-    spellings = {label_key(label): label for label in labels}
+    # Language models often end an answer with a full stop.
+    spellings = {label_key(label + end): label for end in (".", "") for label in labels}
 
     @cache
     def read(cell: str) -> str | None:

@@ -10,6 +10,7 @@ from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.consensus.accuracy import (
     FEWEST_CONTROLS,
     MOST_ITEMS,
+    OFFER_AUDIT,
     Estimate,
     audited,
     calibrate,
@@ -81,7 +82,8 @@ def read_accuracy(
     )
     voted_on = counts[State.SETTLED] + counts[State.DISPUTED] if results.is_sample else 0
     found = estimate_accuracy(results, voted_on)
-    return replace(found, audit=audit.accuracy, notes=(*found.notes, *audit.notes))
+    on_votes = [note.removesuffix(OFFER_AUDIT) if audit.accuracy else note for note in found.notes]
+    return replace(found, audit=audit.accuracy, notes=(*on_votes, *audit.notes))
 
 
 def estimate_accuracy(results: Results, total_items: int = 0) -> LabelAccuracy:

@@ -14,6 +14,7 @@ from mturk_pipeline.importers.model_votes import HEADERS, read_confidence
 from mturk_pipeline.messages import count_of, listing, quote
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import Value
+from mturk_pipeline.voters.prompts import read_bare
 
 # Spellings of unreadable answers, and other models' names, that are kept for a message.
 MAX_EXAMPLES = 100
@@ -38,7 +39,7 @@ class _Column(NamedTuple):
         question, cell, value = self.question, unguarded(cells[self.at].strip()), None
         if cell and cell.casefold() not in question.blank_cells:
             try:
-                value = None if question.abstains(found := self.read(cell)) else found
+                value = None if question.abstains(found := read_bare(self.read, cell)) else found
             except ValueError:
                 unreadable[cell if len(unreadable) < MAX_EXAMPLES else min(unreadable)] += 1
         stated = "" if self.confidence_at is None else cells[self.confidence_at].strip()

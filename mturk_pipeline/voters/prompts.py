@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mturk_pipeline.campaign.settings import TaskSettings
@@ -62,9 +62,19 @@ def read_answer(question: Question, reply: str) -> Value | None:
     try:
         if reply.startswith("{"):
             return question.read_json(json.loads(reply)["answer"])
-        return question.read_cell(reply) if reply else None
+        return read_bare(question.read_cell, reply) if reply else None
     except (ValueError, KeyError, RecursionError):
         return None
+
+
+def read_bare(read: Callable[[str], Value], answer: str) -> Value:
+    """Language models often end an answer with a full stop."""
+    try:
+        return read(answer)
+    except ValueError:
+        if not answer[:-1] or not answer.endswith("."):
+            raise
+        return read(answer[:-1])
 
 
 def confidence(tokens: Sequence[tuple[str, float]]) -> float | None:

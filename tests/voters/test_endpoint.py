@@ -225,7 +225,9 @@ def test_a_proven_model_counts_as_one_score(make_world, server):
     ("question", "reply", "expected"),
     [
         ({"labels": ["yes", "no"]}, '<think>no</think>```json\n{"answer": "Yes"}\n```', "yes"),
-        ({"labels": ["yes", "no"]}, "no", "no"),
+        ({"labels": ["yes", "no"]}, "No.", "no"),
+        ({"labels": ["U.S.", "U.S"]}, "U.S.", "U.S."),
+        ({"type": "multilabel", "labels": ["a", "b"]}, ".", None),
         ({"labels": ["yes", "no"]}, "Not yes, I think.", None),
         ({"labels": ["yes", "no"]}, '{"answer": ["yes"]}', None),
         ({"labels": ["yes", "no"]}, '{"answer": "ye', None),

@@ -62,7 +62,7 @@ def read(folder, text, model=FILE, **settings):
 
 
 def test_predictions_are_read_as_people_write_them(tmp_path):
-    text = "ID;Prediction;Confidence\na; YES ;0,9\nb;I cannot say;\nc;no;80%\nz;no;1\na;YES;0,9\n"
+    text = "ID;Prediction;Confidence\na; YES ;0,9\nb;I cannot say;\nc;No.;80%\nz;no;1\na;YES;0,9\n"
     assert read(tmp_path, text) == [("a", "yes", 0.9), ("b", None, None), ("c", "no", 0.8)]
     several = "item,model,label\na,big,yes\na,small,no\n"
     assert read(tmp_path, several, FILE | {"model": "small"}) == [("a", "no", None)]
