@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args, get_origin
 
+from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
@@ -69,6 +70,20 @@ def fields_at(key: Key) -> dict[str, FieldInfo]:
         for each in question_types().values() if section is Question else ():
             fields |= {name: own for name, own in each.model_fields.items() if name not in fields}
     return fields
+
+
+def needs_list(name: str, typed: str) -> bool:
+    """Whether a key takes this text only as a list of one."""
+    key = tuple(name.split("."))
+    settings: object = typed
+    for part in reversed(key):
+        settings = {part: settings}
+    try:
+        Campaign.model_validate(settings)
+    except ValidationError as error:
+        ours = (each for each in error.errors() if each["loc"][: len(key)] == key)
+        return any(each["type"] == "tuple_type" for each in ours)
+    return False
 
 
 def _section_in(annotation: Any) -> type[Section] | None:

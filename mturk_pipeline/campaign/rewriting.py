@@ -12,6 +12,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
 
+from mturk_pipeline.campaign.keys import needs_list
 from mturk_pipeline.campaign.yaml_file import MAX_BYTES, read_yaml
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.sources import open_source
@@ -47,8 +48,11 @@ def with_settings(file: Path, changes: Mapping[str, Any]) -> str:
     except (YAMLError, ValueError) as error:
         raise PipelineError(f"{file} cannot be edited for you. Edit it by hand. {error}") from None
     for key, value in changes.items():
-        is_number = isinstance(value, str) and _NUMBER.fullmatch(value)
-        _set(document, key, yaml.load(value) if is_number else value)
+        if value and isinstance(value, str) and needs_list(key, value):
+            _set(document, key, [value])
+        else:
+            is_number = isinstance(value, str) and _NUMBER.fullmatch(value)
+            _set(document, key, yaml.load(value) if is_number else value)
     yaml.dump(document, out)
     # The comments within a list or section that was replaced have gone with it.
     kept = set(map(str.strip, out.getvalue().splitlines()))

@@ -26,3 +26,15 @@ def test_a_disputed_item_is_decided_undone_dropped_and_made_a_control(tmp_path):
     assert api.status(file).waiting == 1
     command("item", "control", file, "i1", "yes")
     assert (labels(), api.status(file).controls) == ({"i0": "no", "i1": "yes"}, 3)
+
+
+def test_one_value_makes_a_list_where_the_key_needs_one(tmp_path):
+    write_items(tmp_path, 2)
+    file = write_campaign(tmp_path, controls=None)
+    typed = {"task.show": "text", "workers.locales": "GB", "budget": "7"}
+    for key, value in typed.items():
+        command("set", file, key, value)
+    found = api.settings_of(file)
+    assert (found.task.show, found.workers.locales, found.budget) == (("text",), ("GB",), 7)
+    command("set", file, "identifiers_ok", "i1")
+    assert api.settings_of(file).identifiers_ok == ("i1",)
