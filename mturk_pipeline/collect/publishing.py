@@ -15,7 +15,7 @@ from mturk_pipeline.collect import derived_state, qualifications
 from mturk_pipeline.collect.budget import Budget
 from mturk_pipeline.collect.poll_context import PollContext
 from mturk_pipeline.collect.qualifications import Purpose
-from mturk_pipeline.collect.reconciling import annotation, token_of
+from mturk_pipeline.collect.reconciling import annotation, mark_open, token_of
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.images import fingerprint
 from mturk_pipeline.messages import count_of
@@ -117,7 +117,7 @@ def _look_for(context: PollContext, doubtful: set[HitRow], unwanted: set[HitRow]
     with context.store.writing() as session:
         for hit in hits.with_items(session, due.values()):
             if hit.token in found:
-                _opened(hit, found[hit.token])
+                mark_open(hit, found[hit.token])
                 if due[hit.token] in unwanted:
                     hit.state = HitState.WITHDRAWING
             else:
@@ -187,7 +187,7 @@ def _record(context: PollContext, outcomes: Mapping[HitRow, RemoteHit | CallFail
             # The call may have come long after its batch began, and listings lag behind the call.
             hit.attempted_at = hit.attempted_at and context.clock()
             if isinstance(outcome, RemoteHit):
-                _opened(hit, outcome)
+                mark_open(hit, outcome)
             elif isinstance(outcome, Refused) and (was_in_doubt or type(outcome) is AlreadyDone):
                 # It says nothing about the earlier attempt, so that has to be looked for.
                 hit.problem = str(outcome)
@@ -206,11 +206,6 @@ def _record(context: PollContext, outcomes: Mapping[HitRow, RemoteHit | CallFail
     if refusals:
         refused = count_of(len(refusals), "HIT")
         context.log.warning("The marketplace refused %s. 'status' says why.", refused)
-
-
-def _opened(hit: HitRow, remote: RemoteHit) -> None:
-    hit.state, hit.problem, hit.expires_at = HitState.OPEN, None, remote.expires_at
-    hit.mturk_id, hit.type_id, hit.group_id = remote.id, remote.type_id, remote.group_id
 
 
 def _discard(session: CampaignSession, hit: HitRow) -> HitRow:

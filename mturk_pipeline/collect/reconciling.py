@@ -37,6 +37,11 @@ def token_of(remote: RemoteHit) -> str:
     return remote.annotation.partition(" ")[0]
 
 
+def mark_open(hit: HitRow, remote: RemoteHit) -> None:
+    hit.state, hit.problem, hit.expires_at = HitState.OPEN, None, remote.expires_at
+    hit.mturk_id, hit.type_id, hit.group_id = remote.id, remote.type_id, remote.group_id
+
+
 def adopt_hits(context: PollContext) -> None:
     """A restored backup lacks the HITs, extensions and bonuses that came after it."""
     unknown, ahead = _listed(context)
@@ -44,10 +49,7 @@ def adopt_hits(context: PollContext) -> None:
         return
     with context.store.writing() as session:
         for hit in hits.with_ids(session, ahead):
-            hit.max_assignments = max(hit.max_assignments, ahead[hit.id].max_assignments)
-            if hit.state == HitState.PLANNED:
-                # So that it is looked for, and not made again.
-                hit.attempted_at = hit.attempted_at or context.clock()
+            _catch_up(context, hit, ahead[hit.id])
         if unknown:
             _adopt(session, context, unknown[::-1])
         reviewed = [each.id for each in (*unknown, *ahead.values()) if each.reviewed]
@@ -111,7 +113,22 @@ def _is_ahead(remote: RemoteHit, row: HitRow) -> bool:
         row.state == HitState.PLANNED
         or remote.max_assignments > row.max_assignments
         or (row.state in PUBLISHED and remote.reviewed > row.answered)
+        # It was closed since, so it is not on offer and no listing would show that it has ended.
+        or (row.state == HitState.OPEN and remote.status == "Reviewing")
     )
+
+
+def _catch_up(context: PollContext, hit: HitRow, remote: RemoteHit) -> None:
+    hit.max_assignments = max(hit.max_assignments, remote.max_assignments)
+    if hit.state != HitState.PLANNED:
+        hit.expires_at = remote.expires_at
+    elif remote.reviewed:
+        # Taken over like an unknown HIT, so that its bonuses are found before any is paid.
+        mark_open(hit, remote)
+        hit.state = HitState.WITHDRAWING
+    else:
+        # So that it is looked for, and not made again.
+        hit.attempted_at = hit.attempted_at or context.clock()
 
 
 def _adopt(session: CampaignSession, context: PollContext, unknown: Sequence[RemoteHit]) -> None:

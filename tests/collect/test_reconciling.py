@@ -98,6 +98,33 @@ def test_a_hit_that_was_only_planned_at_a_backup_is_not_published_again(make_wor
     assert len(world.hits()) == world.status().open_hits == 1
 
 
+def test_bonuses_on_a_hit_that_was_only_planned_at_a_backup_are_not_paid_again(make_world):
+    world = make_world(items=2, workers={"bonus": {"amount": 1, "controls": 1, "accuracy": 1}})
+    planning.plan(world.collector._context())
+    backup = api.backup(world.file, world.folder / "backup.db")
+    world.poll()
+    # In this order, so that their numbers differ after the restore.
+    for worker in sorted(world.new_workers(2), reverse=True):
+        world.work(worker)
+        world.poll()
+
+    world.wait(hours=25)
+    restore(world, backup)
+    assert (world.run({}), len(world.bonuses())) == ("done", 2)
+    check_at_the_end(world)
+
+
+def test_a_hit_that_was_withdrawn_since_a_backup_is_offered_again(make_world):
+    world = make_world(items=2)
+    world.poll()
+    backup = api.backup(world.file, world.folder / "backup.db")
+    world.set_stopping(True)
+    assert world.run({}) == "stopped"
+
+    restore(world, backup)
+    assert world.run(dict.fromkeys(world.new_workers(2), truth), polls=5) == "done"
+
+
 def test_an_extension_since_a_backup_is_counted_before_more_is_bought(make_world):
     world = make_world(items=2)
     ann, bob = world.new_workers(2)
