@@ -106,6 +106,7 @@ class _Merge:
         self._session, self._campaign, self._inputs = session, campaign, inputs
         self._database = session.connection()
         self._questions = [question.name for question in campaign.questions]
+        self._ranked = {question.name for question in campaign.questions if question.compares}
         self._shown_columns = campaign.task.shown_columns
         self._ours = _ITEMS.c.campaign_id == session.campaign.id
         self._unlisted = set(self._database.scalars(select(_ITEMS.c.id).where(self._ours)))
@@ -218,11 +219,15 @@ class _Merge:
             state = state or State.WAITING
         # Shuffled, because files are often sorted by document or by class.
         turn = hashlib.sha256(f"{self._campaign.seed} {name}".encode()).digest()
+        # A decision on a control outlasts it as a label, but a rank's is on another scale.
+        keeps_decision = old and (
+            truth == old.truth or (truth is None and question not in self._ranked)
+        )
         return {
             "turn": int.from_bytes(turn[:4], signed=True),
             "draw": draw_of(name, self._campaign.seed),
             "truth": truth,
-            "decision": old.decision if old and truth in {None, old.truth} else None,
+            "decision": old.decision if keeps_decision else None,
             "doubtful": bool(old and old.doubtful and truth == old.truth),
             "state": state,
             "wanted": old.wanted if old and state else 0,

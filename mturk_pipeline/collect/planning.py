@@ -87,7 +87,9 @@ def _commit_to(context: PollContext, session: CampaignSession, orders: Sequence[
     if len(context.policies) > 1:
         rows = items.of_items(session, {row.item_id for row in rows})
     by_key = {(row.item_id, row.question): row for row in rows}
-    earlier = hits.workers_by_row(session, [row.id for row in rows if row.shown and row.state])
+    # Controls recur, though one made of an item keeps a state for questions it does not check.
+    asked_once = [row.id for row in rows if row.shown and row.state and not row.item.is_control]
+    earlier = hits.workers_by_row(session, asked_once)
     for row in rows:
         if row.item.images and not (row.shown or row.answered or row.item.is_control):
             # Until workers have seen it, an image may be replaced.

@@ -177,14 +177,16 @@ def any_open_to(
     """
     earlier = aliased(PlaceRow)
     same_hit = earlier.hit_id == HitRow.id
+    is_item = ItemQuestionRow.state.is_not(None) & ~ItemRow.is_control
     answered_by = (
         select(func.count(AssignmentRow.worker_id.distinct()))
         .select_from(PlaceRow)
         .join(PlaceRow.row)
+        .join(ItemQuestionRow.item)
         .join(earlier, earlier.row_id == PlaceRow.row_id)
         .join(AssignmentRow, AssignmentRow.hit_id == earlier.hit_id)
         .where(PlaceRow.hit_id == HitRow.id, AssignmentRow.worker_id.in_(worker_ids))
-        .where(same_hit if recurring else same_hit | ItemQuestionRow.state.is_not(None))
+        .where(same_hit if recurring else same_hit | is_item)
         .scalar_subquery()
     )
     query = select(HitRow.id).where(_ours(session, HitState.OPEN), answered_by < len(worker_ids))

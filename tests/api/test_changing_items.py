@@ -97,6 +97,9 @@ def test_a_ranked_item_whose_comparisons_conflict_is_placed_among_the_others(tmp
     # A control's value is on a scale of its own, and is no label.
     api.make_control(file, "i3", "70")
     assert 0.5 < exported(file)["i3"] <= 1
+    api.decide_item(file, "i3", "80")
+    api.remove_control(file, "i3")
+    assert 0.5 < exported(file)["i3"] <= 1
 
 
 def test_written_answers_are_in_the_queue_where_they_differ(tmp_path):
@@ -142,6 +145,23 @@ def test_an_item_becomes_a_control_or_an_example(world):
         ("Sentence i0.", None, "yes"),
         ("Sentence i2.", None, None),
     }
+
+
+def test_a_control_for_one_of_several_questions_keeps_no_worker_out(tmp_path):
+    comment = {"name": "comment", "type": "text", "required": False}
+    task = {
+        "title": "Yes or no?",
+        "questions": [{"name": "label", "labels": ["yes", "no"]}, comment],
+    }
+    with closing(World(tmp_path, items=7, controls=1, hit={"max_open": 1})) as world:
+        world.edit(controls=None, task=task)
+        api.make_control(world.file, "i0", "no")
+        world.edit(added_controls="campaign-controls.jsonl")
+        crowd = dict.fromkeys(world.new_workers(2), truth)
+        world.run(crowd, polls=1)
+        world.poll()
+        assert not any("needs a new worker" in note for note in world.status().notes)
+        assert world.run(crowd, polls=5) == "done"
 
 
 def test_a_setting_changes_with_the_comments_kept_or_not_at_all(world):

@@ -47,7 +47,7 @@ class ExpectedF1(Policy):
         known = {*rows, *session.scalars(recent)}
         cast = replace(
             votes.counted(session, name, sorted(row.id for row in known)),
-            truths={r.name: r.truth for r in known if r.truth is not None and not r.doubtful},
+            truths={r.name: r.known for r in known if r.known is not None and not r.doubtful},
             texts={row.name: row.item.text for row in known},
         )
         return self.question.label(cast, self.question.default_method(best=True))
