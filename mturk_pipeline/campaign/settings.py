@@ -386,6 +386,12 @@ class Campaign(Section):
             return {"items": typed["documents"], "controls": None, **typed}
         return typed
 
+    @field_validator("identifiers_ok", mode="before")
+    @classmethod
+    def _a_number_is_an_id(cls, typed: object) -> object:
+        """Read as true, the id 1 would clear every row."""
+        return (typed,) if isinstance(typed, str) and typed.isdigit() else typed
+
     @field_validator("policy")
     @classmethod
     def _adaptive_with_models(cls, policy: PolicySettings, info: ValidationInfo) -> PolicySettings:

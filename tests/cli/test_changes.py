@@ -36,5 +36,6 @@ def test_one_value_makes_a_list_where_the_key_needs_one(tmp_path):
         command("set", file, key, value)
     found = api.settings_of(file)
     assert (found.task.show, found.workers.locales, found.budget) == (("text",), ("GB",), 7)
-    command("set", file, "identifiers_ok", "i1")
-    assert api.settings_of(file).identifiers_ok == ("i1",)
+    for value, meant in {"i1": ("i1",), "1": ("1",), "true": True}.items():
+        command("set", file, "identifiers_ok", value)
+        assert api.settings_of(file).identifiers_ok == meant
