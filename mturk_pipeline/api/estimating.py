@@ -134,7 +134,7 @@ def _of_campaign(
         session.campaign.headers.get(by or "", {}).get("type"),
     )
     if known is not None or question.is_numeric:
-        rows = list(label_rows(session, campaign, question, by))
+        rows = list(label_rows(session, campaign, question, by, has_sample=known is not None))
         of_rows = _of_table(rows, known, by and "group", level, width, numeric=question.is_numeric)
         return _typed(of_rows, *types)
     _check_choices(level, width, numeric=False)

@@ -129,11 +129,17 @@ def _by_controls_alone(known: LabelAccuracy, results: Results, votes: VoteColumn
     return replace(known, overall=found, controls=len(answered), notes=notes)
 
 
+def as_audited(entry: Entry) -> Entry:
+    """An item that was corrected after its audit stays in the sample, or no error would."""
+    return entry if entry.audit is None else replace(entry, by_expert=None)
+
+
 def audit_order(entries: Entries) -> Iterator[tuple[Item, Entry]]:
     """The export's labels that no expert gave, in a random order. A sample is the start of it."""
     for item, entry in entries.in_random_order():
-        if entry.by_expert is None and entry.value() is not None:
-            yield item, entry
+        crowd = as_audited(entry)
+        if crowd.by_expert is None and crowd.value() is not None:
+            yield item, crowd
 
 
 def read_audit(session: CampaignSession, campaign: Campaign, question: Question) -> Audit:

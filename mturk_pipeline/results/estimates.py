@@ -10,7 +10,7 @@ from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.messages import count_of, listing, quote
 from mturk_pipeline.questions.base import Question, column
-from mturk_pipeline.results.accuracy import read_audit
+from mturk_pipeline.results.accuracy import as_audited, read_audit
 from mturk_pipeline.results.entries import Entries
 from mturk_pipeline.store.sessions import CampaignSession
 
@@ -40,8 +40,7 @@ def read_estimates(
     unresolved = 0
     for item, (entry,) in Entries(session, campaign, [question]):
         group = "" if by is None else column(item, by).strip()
-        # An item that was corrected after its audit stays in the sample, or no error would.
-        crowd = replace(entry, by_expert=None) if entry.audit is not None else entry
+        crowd = as_audited(entry)
         if crowd.by_expert is None and (value := crowd.value()) is not None:
             if entry.audit is not None:
                 audited[len(labels)] = str(entry.audit)
@@ -84,13 +83,18 @@ def read_estimates(
 
 
 def label_rows(
-    session: CampaignSession, campaign: Campaign, question: Question, by: str | None
+    session: CampaignSession,
+    campaign: Campaign,
+    question: Question,
+    by: str | None,
+    *,
+    has_sample: bool,
 ) -> Iterator[dict[str, str]]:
     """Every item, for a sample that was drawn from them all. An unresolved one has no label."""
     _check_column(session, campaign, by)
     for item, (entry,) in Entries(session, campaign, [question]):
-        # Without decisions, which may have been made for the sample's items alone.
-        value = replace(entry, by_expert=None).value()
+        # Beside a sample, without decisions, which may have been made for its items alone.
+        value = (replace(entry, by_expert=None) if has_sample else entry).value()
         label = "" if value is None else question.as_text(value)
         yield {"item": item.id, "label": label, "group": column(item, by).strip() if by else ""}
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from mturk_pipeline.api.experts import accuracy, audit, audit_sample
+from mturk_pipeline.api.experts import accuracy, audit, audit_sample, decide
 from mturk_pipeline.api.exporting import export
 from mturk_pipeline.cli import experts as command
 from mturk_pipeline.cli.status import status
@@ -48,6 +48,15 @@ def test_a_blind_sample_goes_out_and_comes_back_as_an_exact_interval(campaign, t
     assert more.isdisjoint(sheet["id"])
     with pytest.raises(PipelineError, match="labels would be lost"):
         audit_sample(campaign, path)
+
+
+def test_correcting_the_errors_that_an_audit_found_leaves_its_figure_alone(campaign):
+    names = [row[0] for row in audit_sample(campaign, size=10).rows]
+    errors = [{"id": name, "label": "abnormal"} for name in names[:3]]
+    audit(campaign, errors + [{"id": name, "label": "normal"} for name in names[3:]])
+    decide(campaign, errors)
+    assert accuracy(campaign).audit.value == 0.7
+    assert not audit_sample(campaign, size=10).rows
 
 
 def test_a_sheet_without_answers_stores_nothing(campaign, tmp_path):

@@ -2,10 +2,12 @@ import json
 
 import pytest
 
+from mturk_pipeline import api
 from mturk_pipeline.api.estimating import estimate
 from mturk_pipeline.cli import estimating as command
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.importers.model_votes import read_model_votes
+from tests.collect.world import write_campaign, write_items
 
 
 @pytest.fixture
@@ -55,3 +57,13 @@ def test_one_models_file_is_named_after_it_and_a_refusal_is_an_abstention(tmp_pa
     assert [answer[:4] for answer in file.answers] == expected
     with pytest.raises(PipelineError, match="Spell them"):
         read_model_votes(path, ["good", "bad"])
+
+
+def test_a_campaigns_uncorrected_mean_is_that_of_its_export(tmp_path):
+    write_items(tmp_path, 2)
+    file = write_campaign(tmp_path, controls=None, task={"title": "How much?", "type": "score"})
+    api.import_votes(
+        file, [{"item": f"i{n}", "worker": w, "label": 2} for n in (0, 1) for w in "abc"]
+    )
+    api.decide_item(file, "i1", "4")
+    assert estimate(file).mean.estimate == 3
