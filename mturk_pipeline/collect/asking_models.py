@@ -33,7 +33,10 @@ FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS, FAILURES_TO_GO_ON = 0.25, 300, 6
 ATTEMPTS = 3
 # A model's answers count only once people have checked them, so money is kept for that.
 MAX_BUDGET_SHARE = 0.5
-OUT_OF_MONEY = "Models may spend half of the budget, and that is used up. Raise 'budget' to go on."
+OUT_OF_MONEY = (
+    "Models may spend what people leave of the budget, up to half, and that is used up. "
+    "Raise 'budget' to go on."
+)
 
 
 class ModelAsker:
@@ -42,7 +45,7 @@ class ModelAsker:
     def __init__(self) -> None:
         self._callers: dict[ModelSettings, _Caller] = {}
 
-    def ask(self, context: PollContext) -> bool:
+    def ask(self, context: PollContext, recruiting_cents: int) -> bool:
         """Returns whether an endpoint is still at work. HITs should wait for its answers."""
         campaign, store = context.campaign, context.store
         if not campaign.models:
@@ -59,7 +62,8 @@ class ModelAsker:
             if model.train:
                 learner.train_if_due(store, campaign, model)
             elif model.endpoint:
-                is_busy |= self._callers.setdefault(model, _Caller(model)).work(store, campaign)
+                caller = self._callers.setdefault(model, _Caller(model))
+                is_busy |= caller.work(store, campaign, recruiting_cents)
         if not is_busy:
             _update_states(context)
         return is_busy
@@ -97,9 +101,11 @@ class _Caller:
         self._attempts: Counter[int] = Counter()
         self._failures, self._resume_at = 0, 0.0
         self._problem: str | None = None
+        self._recruiting_cents = 0
 
-    def work(self, store: Store, campaign: Campaign) -> bool:
+    def work(self, store: Store, campaign: Campaign, recruiting_cents: int) -> bool:
         """Returns whether more answers are to be expected soon."""
+        self._recruiting_cents = recruiting_cents
         with store.reading() as session:
             if self._queued_for != session.campaign.digests:
                 self._fill_queue(session, campaign)
@@ -179,7 +185,7 @@ class _Caller:
         self, session: CampaignSession, campaign: Campaign, model: ModelRow, running: int
     ) -> list[_Call]:
         calls: list[_Call] = []
-        left = _micros_left(session, campaign)
+        left = _micros_left(session, campaign, self._recruiting_cents)
         # After a failure, one call is enough to learn whether the server is back.
         at_once = 1 if self._failures else self._model.parallel
         while self._queue and running + len(calls) < at_once:
@@ -231,9 +237,10 @@ class _Caller:
         self._resume_at = time.monotonic() + seconds
 
 
-def _micros_left(session: CampaignSession, campaign: Campaign) -> int:
+def _micros_left(session: CampaignSession, campaign: Campaign, recruiting_cents: int) -> int:
     spent = models.spent_micros(session)
     cents = Budget.of(session, campaign).left_cents + models.as_cents(spent)
+    cents = min(cents, to_cents(campaign.budget) - recruiting_cents)
     if campaign.hit.reward:
         cents = min(cents, math.floor(to_cents(campaign.budget) * MAX_BUDGET_SHARE))
     return cents * models.MICROS_PER_CENT - spent

@@ -125,14 +125,14 @@ class Collector:
             terms=self._terms,
         )
 
-    def poll(self) -> Poll:
+    def poll(self, recruiting_cents: int = 0) -> Poll:
         context = self._context()
         reading = self._reader.read(context)
         reviewing.review(context)
         bonuses.pay(context)
         reposting.decide(context, reading)
         reposting.extend(context)
-        is_asking = self._models.ask(context)
+        is_asking = self._models.ask(context, recruiting_cents)
         new_hits = 0 if is_asking else planning.plan(context)
         publishing.publish(context)
         reposting.withdraw(context)

@@ -28,6 +28,10 @@ class MarketplaceBackend:
     def use_settings(self, campaign: Campaign) -> None:
         """Called with the settings at first, and after each edit is taken in."""
 
+    def recruiting_cents(self) -> int:
+        """What a recruiter has charged and could still charge, which is more than the HITs cost."""
+        return 0
+
     def after_poll(self, poll: Poll) -> Outcome:
         """Called after each poll. A backend that has workers left to pay keeps it unfinished."""
         return poll.outcome

@@ -111,7 +111,7 @@ class CampaignRunner:
         assert self.collector and self._backend
         self._take_in_edits(self.collector, self._backend)
         self.collector.merge_workers(self._backend.merged_workers(self.campaign))
-        poll = self.collector.poll()
+        poll = self.collector.poll(self._backend.recruiting_cents())
         poll = replace(poll, outcome=self._backend.after_poll(poll))
         self._announce(self._backend)
         self._progress_log.log_poll(self.store, self.campaign, poll)

@@ -44,6 +44,10 @@ class ProlificBackend(EmbeddedBackend):
         self._campaign = campaign
         self._market.write(studies.charge_fees, campaign.name)
 
+    def recruiting_cents(self) -> int:
+        found = self._market.read(costs.read_costs, self._campaign.name)
+        return found.funded_cents - found.spare_cents
+
     def after_poll(self, poll: Poll) -> Outcome:
         """The campaign is unfinished until the last participant is paid."""
         name = self._campaign.name

@@ -210,6 +210,12 @@ def test_models_spend_half_of_the_budget_at_most(make_world, server):
     assert "Raise 'budget'" in str(status.notes)
 
 
+def test_models_spend_nothing_that_a_recruiter_has_charged(make_world, server):
+    world = make_world(items=40, controls=2, budget=1, models=[server.model])
+    world.collector.poll(recruiting_cents=80)
+    assert 0 < len(server.calls) <= 20
+
+
 def test_a_proven_model_counts_as_one_score(make_world, server):
     server.reply = lambda name, _: completion(value(name))
     task = {"type": "score", "title": "How good?"}
