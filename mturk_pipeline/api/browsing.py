@@ -10,6 +10,7 @@ from mturk_pipeline.api.workers import find_worker
 from mturk_pipeline.campaign.items import ItemReader, open_table
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.collect.reviewing import count_reviews
+from mturk_pipeline.documents.items import shared_id
 from mturk_pipeline.embedded.backend import worker_names
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cell_types import cell_text
@@ -285,7 +286,8 @@ def batch_answers(
 
 def require_row(session: CampaignSession, question: Question, item: str) -> ItemQuestionRow:
     item = cell_text(item)  # an export may have given it as a number
-    if row := browsing.row_of(session, question.name, item):
+    name = shared_id(item) if session.campaign.documents else item
+    if row := browsing.row_of(session, question.name, name):
         return row
     raise PipelineError(
         f"Campaign '{session.campaign.name}' has no item {quote(item)}. Give an id from its items."

@@ -172,7 +172,7 @@ def changing(
     with writing(source, or_new=True) as (store, campaign), store.writing() as session:
         question = campaign.question_named(task)
         change = Change(session, campaign, question, require_row(session, question, item))
-        history = events.of_item(session, item, question.name)
+        history = events.of_item(session, change.row.name, question.name)
         if history and seen not in {None, (last := history[-1]).id}:
             raise Conflict(
                 f"{last.author} has changed item {quote(item)} meanwhile ({last.action}), "

@@ -67,7 +67,7 @@ def make_control(
         with changing(load_campaign(file), item, task, seen) as change:
             campaign, question, record = change.campaign, change.question, change.row.record()
             added = _added_controls(campaign)
-            answers = dict(added[item].answers) if item in added else {}
+            answers = dict(added[record.id].answers) if record.id in added else {}
             if not question.has_consensus:
                 raise change.refusal("cannot be a control: free text has no right answer.")
             if change.row.item.twin_of:
@@ -80,8 +80,8 @@ def make_control(
         # A comparison's questions share their controls.
         for each in campaign.questions if campaign.task.is_comparison else [question]:
             answers[each.name] = question.for_truths.as_field(value)
-        _save_controls(campaign, added | {item: AddedControl.of(record, answers, campaign)})
-        _record(file, "made a control", item, by, question.name, value)
+        _save_controls(campaign, added | {record.id: AddedControl.of(record, answers, campaign)})
+        _record(file, "made a control", record.id, by, question.name, value)
 
 
 def remove_control(
@@ -90,11 +90,11 @@ def remove_control(
     """Take back `make_control`, for every question. It is an item again."""
     with _EDITING:
         with changing(load_campaign(file), item, task, seen) as change:
-            added = _added_controls(change.campaign)
-            if not added.pop(item, None):
+            added, name = _added_controls(change.campaign), change.row.name
+            if not added.pop(name, None):
                 raise change.refusal("was not made a control here. Look in the controls' file.")
         _save_controls(change.campaign, added)
-        _record(file, "control undone", item, by)
+        _record(file, "control undone", name, by)
 
 
 def make_example(
@@ -136,7 +136,7 @@ def make_example(
         is_cleared = bool(as_shown(example, campaign).identifiers)
         example = example.model_copy(update={"identifiers_ok": is_cleared})
         change_settings(file, {"task.examples+": example.model_dump(exclude_defaults=True)})
-        _record(file, "made an example", item, by, question.name, value)
+        _record(file, "made an example", record.id, by, question.name, value)
 
 
 def require_own_images(campaign: CampaignSource) -> None:

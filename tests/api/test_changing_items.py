@@ -121,6 +121,8 @@ def test_a_documents_items_are_found_page_by_page_on_either_database(tmp_path, d
     first = api.search_items(file, document="c", within=2)
     (found,) = api.search_items(file, document="c", start=first.next).items
     assert (first.items, found.item.text, found.label) == ([], "It is red.", "no")
+    api.undo(file, api.export(file).rows[0][0])
+    assert not exported(file)
 
 
 def test_the_audit_queue_follows_the_sample_and_changes_no_label(world):

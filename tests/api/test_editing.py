@@ -48,6 +48,17 @@ def test_a_control_is_added_to_those_of_any_format_and_their_file_is_untouched(
     assert (truths(file), (folder / name).read_bytes()) == ({"c": "no", "i1": "yes"}, before)
 
 
+def test_a_control_keeps_its_answers_when_its_id_is_given_as_a_number(folder):
+    (folder / "items.csv").write_text("id,text\n1,One.\n2,Two.\n")
+    questions = [{"name": name, "labels": ["yes", "no"]} for name in "ab"]
+    file = write_campaign(folder, controls=None, task={"title": "Say", "questions": questions})
+    api.make_control(file, 1, "yes", task="a")
+    api.make_control(file, 1, "no", task="b")
+    assert read_inputs(load_campaign(file)).truths == {"a": {"1": "yes"}, "b": {"1": "no"}}
+    api.remove_control(file, 1)
+    assert not load_campaign(file).has_controls
+
+
 def test_a_control_can_be_taken_back_and_does_not_stand_in_the_way_of_other_labels(folder):
     file = write_campaign(folder, controls=None)
     api.make_control(file, "i0", "no")
