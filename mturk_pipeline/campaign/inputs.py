@@ -16,6 +16,7 @@ from mturk_pipeline.campaign.hit_size import too_long
 from mturk_pipeline.campaign.image_checks import check_images
 from mturk_pipeline.campaign.items import ItemFile, read_item_file
 from mturk_pipeline.campaign.notes import notes_on
+from mturk_pipeline.campaign.pages import columns_on_page
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.characters import plain
 from mturk_pipeline.disk_list import DiskList
@@ -44,8 +45,8 @@ class Inputs:
     # By question: each control's truth, and with several experts all their answers.
     truths: Mapping[str, Mapping[str, Value]]
     expert_votes: Mapping[str, Sequence[Vote]]
-    # The controls that are also in the items' file, by id: their position and item there.
-    listed_controls: Mapping[str, tuple[int, Item]]
+    # The controls that are also in the items' file, by id: their position there.
+    listed_controls: Mapping[str, int]
     # Ids that must not be published yet, each with the reason and the cure.
     held: Mapping[str, str]
     notes: Sequence[str]
@@ -71,8 +72,16 @@ def read_inputs(campaign: Campaign) -> Inputs:
     if problems:
         raise InputError(list(dict.fromkeys(problems)))
     check_images(campaign, items.items, controls.items)
-    held = _held_for_identifiers(campaign, items, controls)
-    warnings = list(notes_on(campaign, items, controls))
+    controls.items = DiskList(
+        replace(each, columns={**listed[each.id][1].columns, **each.columns})
+        if each.id in listed
+        else each
+        for each in controls.items
+    )
+    headers = (name for file in (items, controls) for each in file.items for name in each.columns)
+    columns = columns_on_page(campaign, headers)
+    held = _held_for_identifiers(campaign, columns, items, controls)
+    warnings = list(notes_on(campaign, columns, items, controls))
     if campaign.crowd_controls:
         add_crowd_controls(campaign, controls, (e for e in items.items if e.id not in held))
     notes = [*items.notes, *controls.notes, *warnings]
@@ -87,7 +96,7 @@ def read_inputs(campaign: Campaign) -> Inputs:
         controls=list(controls.items),
         truths=controls.truths,
         expert_votes=controls.expert_votes,
-        listed_controls=listed,
+        listed_controls={name: position for name, (position, _) in listed.items()},
         held=held,
         notes=list(dict.fromkeys(notes)),
         documents=items if isinstance(items, DocumentFile) else None,
@@ -195,10 +204,12 @@ def _empty_tutorial(campaign: Campaign) -> Iterator[str]:
         )
 
 
-def _held_for_identifiers(campaign: Campaign, *files: ItemFile) -> dict[str, str]:
+def _held_for_identifiers(
+    campaign: Campaign, columns: Collection[str], *files: ItemFile
+) -> dict[str, str]:
     if campaign.identifiers_ok is True or campaign.documents:  # documents are masked instead
         return {}
-    cleared, columns = set(campaign.identifiers_ok or ()), campaign.task.shown_columns
+    cleared = set(campaign.identifiers_ok or ())
     return {
         item.id: f"{file.place(item)}: {reason}"
         for file in files

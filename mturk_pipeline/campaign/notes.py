@@ -1,6 +1,7 @@
 """Warnings about a campaign's files, none of which stops it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from statistics import fmean, median
 
@@ -28,8 +29,11 @@ TRAITS: dict[str, Callable[[Item], object]] = {
 }
 
 
-def notes_on(campaign: Campaign, items: ItemFile, controls: ControlFile) -> Iterator[str]:
-    yield from _repeats(items, controls, campaign.task.shown_columns)
+def notes_on(
+    campaign: Campaign, columns: Sequence[str], items: ItemFile, controls: ControlFile
+) -> Iterator[str]:
+    """`columns` are the further ones that workers see."""
+    yield from _repeats(items, controls, columns)
     for number, example in enumerate(campaign.task.examples, 1):
         if example.identifiers:
             yield (
@@ -53,7 +57,8 @@ def notes_on(campaign: Campaign, items: ItemFile, controls: ControlFile) -> Iter
         )
         return
     step = len(items.items) // ITEMS_COMPARED + 1
-    yield from _recognisable_controls(list(islice(items.items, 0, None, step)), controls.items)
+    sample = list(islice(items.items, 0, None, step))
+    yield from _recognisable_controls(sample, controls.items, columns)
     for question in () if campaign.task.is_comparison else campaign.questions:
         truths = set(controls.truths.get(question.name, {}).values())
         if absent := [label for label in question.classes if truths and label not in truths]:
@@ -84,8 +89,11 @@ def _repeats(items: ItemFile, controls: ItemFile, columns: Sequence[str]) -> Ite
         )
 
 
-def _recognisable_controls(items: Sequence[Item], controls: Sequence[Item]) -> Iterator[str]:
-    for trait, has in TRAITS.items():
+def _recognisable_controls(
+    items: Sequence[Item], controls: Sequence[Item], columns: Sequence[str]
+) -> Iterator[str]:
+    cells = {f"something under {name!r}": partial(column, name=name) for name in columns}
+    for trait, has in (TRAITS | cells).items():
         of_items, of_controls = (fmean(map(bool, map(has, each))) for each in (items, controls))
         if abs(of_items - of_controls) >= REVEALING_GAP:
             yield (

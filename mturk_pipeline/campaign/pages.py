@@ -3,13 +3,13 @@
 import random
 import re
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateSyntaxError
+from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateSyntaxError, nodes
 from jinja2.environment import Environment
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
@@ -233,6 +233,30 @@ class Page:
                 f"{self._own}: the page takes {len(page):,} bytes before any item's text, and a "
                 f"HIT may have {QUESTION_BYTES:,}. Shorten it, or lower hit.items."
             )
+
+
+def columns_on_page(campaign: Campaign, headers: Iterable[str]) -> list[str]:
+    """Those that the task shows, and those that the campaign's own template reads.
+
+    A template that uses `columns` other than to look up a fixed name may read all the `headers`.
+    """
+    named: list[str] = []
+    if path := campaign.task.template:
+        source = open_source(campaign.file.parent / path, TEMPLATE_BYTES).read_text()
+        tree = _environment(campaign.language).parse(source)
+        lookups = list(tree.find_all((nodes.Getattr, nodes.Getitem)))
+        keys = (_key(each) for each in lookups if _key(each.node) == "columns")
+        named = [key for key in keys if key and not hasattr(dict, key)]
+        if len(named) < sum(_key(each) == "columns" for each in lookups):
+            named = list(dict.fromkeys(headers))
+    return list(dict.fromkeys([*campaign.task.shown_columns, *named]))
+
+
+def _key(node: nodes.Node) -> str:
+    """The name in `x.name` or `x["name"]`, or else nothing."""
+    if isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const):
+        return str(node.arg.value)
+    return node.attr if isinstance(node, nodes.Getattr) else ""
 
 
 def to_ascii(markup: str) -> str:

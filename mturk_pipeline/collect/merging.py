@@ -32,7 +32,7 @@ def merge_inputs(session: CampaignSession, campaign: Campaign, inputs: Inputs) -
     row = session.campaign
     _merge_questions(session, campaign)
     merge = _Merge(session, campaign, inputs)
-    listed = {position for position, _ in inputs.listed_controls.values()}
+    listed = set(inputs.listed_controls.values())
     positions = (position for position in count() if position not in listed)
     for batch in batches(zip(positions, chain(inputs.items, inputs.controls), strict=False)):
         merge.take(batch)
@@ -187,8 +187,7 @@ class _Merge:
         if item.truth is None:
             state = None if item.twin_of or dropped else (state or State.WAITING)
         elif item.id in self._inputs.listed_controls:
-            position, listed = self._inputs.listed_controls[item.id]
-            columns, state = {**listed.columns, **columns}, State.SETTLED
+            position, state = self._inputs.listed_controls[item.id], State.SETTLED
         elif state:
             # An item that becomes a control keeps its row in the export.
             position, columns, state = old.position, {**old.columns, **columns}, State.SETTLED

@@ -123,6 +123,36 @@ def test_the_campaign_can_clear_some_rows_or_all(read):
     assert not read(*IDENTIFYING, identifiers_ok=True).held
 
 
+@pytest.mark.parametrize(
+    ("shown", "held"),
+    [
+        ("item.text", []),
+        ("item.columns.ward", []),
+        ("item.columns.private", ["a"]),
+        ("item['columns']['Private']", ["a"]),
+        ("item.columns.values() | join", ["a"]),
+    ],
+)
+def test_the_columns_that_a_template_shows_are_screened(read, tmp_path, shown, held):
+    page = '{% extends "classify.html" %}{% block subject %}{{ SHOWN }}{% endblock %}'
+    (tmp_path / "own.html").write_text(page.replace("SHOWN", shown))
+    rows = "id,text,ward,private\na,It is dense.,4,MRN 4482913"
+    assert list(read(rows, task={**TASK, "template": "own.html"}).held) == held
+
+
+PAIRS = {"type": "pairwise", "title": "Which is better?"}
+
+
+def test_a_control_is_screened_with_the_columns_that_it_takes_from_its_item(read):
+    items = "id,left,right,prompt\na,A,B,Why?\nc,C,D,MRN 4482913"
+    assert list(read(items, "id,left,right,label\nc,C,D,left", task=PAIRS).held) == ["c"]
+
+
+def test_controls_that_lack_a_shown_column_get_a_note(read):
+    inputs = read("id,left,right,prompt\na,A,B,Why?", "id,left,right,label\nc,C,D,left", task=PAIRS)
+    assert any("under 'prompt', and 0% of controls" in note for note in inputs.notes)
+
+
 def test_a_held_items_twin_is_held_too(read):
     rows = "id,text,image\na,MRN 4482913,https://example.org/a.png"
     assert list(read(rows, task={**TASK, "twins": 1}).held) == ["a", "a~turned"]
