@@ -18,6 +18,8 @@ class DiskList(Sequence[T]):
         self._file: IO[bytes] | None = None
         self._page_starts: list[int] = []
         self._last_page: list[T] = []
+        # The page that was indexed last, by its number, so that a loop over indexes reads it once.
+        self._indexed: tuple[int, list[T]] = (-1, [])
         for entry in entries:
             self.append(entry)
 
@@ -50,9 +52,11 @@ class DiskList(Sequence[T]):
     @overload
     def __getitem__(self, index: slice) -> list[T]: ...
     def __getitem__(self, index: int | slice) -> T | list[T]:
-        if isinstance(index, int):
+        if not isinstance(index, slice):
             number, place = divmod(range(len(self))[index], PAGE_LENGTH)
-            return self._page(number)[place]
+            if (indexed := self._indexed)[0] != number:
+                indexed = self._indexed = number, self._page(number)
+            return indexed[1][place]
         wanted = range(len(self))[index]
         pages = {number: self._page(number) for number in {at // PAGE_LENGTH for at in wanted}}
         return [pages[at // PAGE_LENGTH][at % PAGE_LENGTH] for at in wanted]
