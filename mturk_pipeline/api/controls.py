@@ -24,6 +24,7 @@ from mturk_pipeline.results.crowd_controls import (
     PROVING_CONTROLS,
     agreed_items,
 )
+from mturk_pipeline.results.expert_sheets import without_models_answers
 from mturk_pipeline.results.snapshot import ANALYSED_ITEMS, read_results
 from mturk_pipeline.results.tables import Export
 
@@ -103,7 +104,7 @@ def _sheet(campaign: Campaign, items: Sequence[Item], types: Mapping[str, str]) 
     own = dict.fromkeys(h for item in items for h in item.columns if header_key(h) not in taken)
     cells = ours | {
         name: [typed_value(item.columns.get(name, ""), types.get(name)) for item in items]
-        for name in own
+        for name in without_models_answers(own, campaign)
     }
     blanks = [None] * len(answers)
     return Export.of([*cells, *answers], ((*r, *blanks) for r in zip(*cells.values(), strict=True)))

@@ -22,15 +22,19 @@ def expert_sheet(session: CampaignSession, campaign: Campaign, listed: Iterable[
     if documents := session.campaign.documents:  # an item has none of its documents' columns
         shown = {"component", "context", *map(header_key, documents["show"])}
         own.names = {key: name for key, name in own.names.items() if header_key(key) in shown}
-    if campaign.models:  # any column that workers do not see may hold a model's answer or reasons
-        seen = [*campaign.task.shown_columns]
-        for role, usual in USUAL_HEADERS.items():
-            seen += [getattr(campaign.columns, role), *usual]
-        keys = set(map(header_key, seen))
-        own.names = {key: name for key, name in own.names.items() if header_key(key) in keys}
+    own.names = {key: own.names[key] for key in without_models_answers(own.names, campaign)}
     id_type = stored_type(session, campaign, "id")
     rows = ((typed_name(item.id, id_type), item.text, None, *own.of(item)) for item in listed)
     return Export.of([*HEADER, *own.names.values()], rows)
+
+
+def without_models_answers(headers: Iterable[str], campaign: Campaign) -> list[str]:
+    """With models, any column that workers do not see may hold a model's answer or reasons."""
+    seen = [*campaign.task.shown_columns]
+    for role, usual in USUAL_HEADERS.items():
+        seen += [getattr(campaign.columns, role), *usual]
+    keys = set(map(header_key, seen))
+    return [each for each in headers if not campaign.models or header_key(each) in keys]
 
 
 def disputed_items(

@@ -45,6 +45,8 @@ class Results:
     decisions: Mapping[str, Value] = field(default_factory=dict)
     # The controls that nobody is marked by.
     doubtful: frozenset[str] = frozenset()
+    # The items that seem to identify someone, which a page for sharing must not quote.
+    held: frozenset[str] = frozenset()
     # Of the workers who were asked this question.
     efforts: Mapping[str, Effort] = field(default_factory=dict)
     spent_cents: int = 0
@@ -161,6 +163,7 @@ def read_results(
             row.name: row.decision for row in rows if row.state and row.decision is not None
         },
         doubtful=frozenset(row.name for row in rows if row.doubtful),
+        held=frozenset(row.name for row in rows if row.item.hold),
         efforts={
             w.name: Effort(w.assignments, w.seconds, w.pay_cents) for w in crowd if w.assignments
         },

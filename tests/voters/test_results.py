@@ -100,3 +100,31 @@ def test_aggregate_labels_unseen_items_only_by_a_model_that_beats_chance():
     found = api.aggregate(votes, model_votes=answers("lazy", lambda _: "yes"))
     assert Counter(found.sources) == {"people": 80}
     assert "'lazy' has not been shown to beat chance" in " ".join(found.notes)
+
+
+def test_the_audit_queue_has_the_items_that_models_settled_alone(campaign):
+    waiting = [row[0] for row in api.audit_sample(campaign, size=len(ITEMS)).rows]
+    alone = next(at for at, name in enumerate(waiting) if name in ITEMS[80:])
+    for at in (0, alone, alone + 1):
+        assert (
+            api.next_to_review(campaign, "audit", skip=waiting[:at]).summary.item.id == waiting[at]
+        )
+    assert api.item_detail(campaign, waiting[alone]).summary.source == "model"
+
+
+def test_a_sample_to_label_as_controls_has_no_models_answer(campaign):
+    assert api.control_sample(campaign, size=5).header == ("id", "text", "label")
+
+
+def test_the_report_quotes_no_held_item(tmp_path):
+    rows = [(n, f"MRN 448291{n[1]}." if n in {"i0", "i1"} else "Clear.", lie(n)) for n in ITEMS[:4]]
+    write_rows(tmp_path / "items.csv", [("id", "text", "gpt"), *rows])
+    models = [{"name": "gpt", "predictions": "items.csv"}]
+    file = write_campaign(tmp_path, controls=None, models=models, policy={"name": "agreement"})
+    votes = [(n, w, (lie if w == "e" else truth)(n)) for n in ITEMS[:4] for w in "abcde"]
+    write_rows(tmp_path / "votes.csv", [("item", "worker", "label"), *votes])
+    api.import_votes(file, tmp_path / "votes.csv")
+    report = api.report(file)
+    figures = report.figures["tasks"]["classify"]
+    assert [each["id"] for each in figures["varied_items"]["items"]] == ["i2", "i3"]
+    assert "448291" not in report.html + str(report.figures)

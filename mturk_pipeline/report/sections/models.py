@@ -86,6 +86,7 @@ def _model(data: QuestionData, name: str, answers: list[Vote], people: dict[str,
     compared = [(each, people[each.item]) for each in answers if each.item in people]
     credits = [question.accuracy(answer.value, label) for answer, label in compared]
     missed = [pair for pair, credit in zip(compared, credits, strict=True) if credit < 1]
+    missed = [pair for pair in missed if pair[0].item not in data.results.held]
     missed.sort(key=lambda pair: (-(pair[0].confidence or 0), pair[0].item))
     failures = [
         Failure(

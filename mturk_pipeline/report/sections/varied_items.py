@@ -48,7 +48,7 @@ def measure(data: QuestionData) -> VariedItems:
     scored = data.question.middle is not None
     dissent = {i: 0 if each.agreement is None else 1 - each.agreement for i, each in labels.items()}
     spread = _deviations(data) if scored else dissent
-    varied = (item for item in labels if spread[item] > 1e-9)
+    varied = (item for item in labels if spread[item] > 1e-9 and item not in data.results.held)
     most = heapq.nsmallest(LISTED, varied, lambda i: (-spread[i], -labels[i].votes, i))
     answers = _answers(data, most)
     return VariedItems(
@@ -106,7 +106,7 @@ def _excerpt(data: QuestionData, item_id: str) -> str:
 
 def show(varied: VariedItems) -> list[Block]:
     if not varied.items:
-        return [Text("Workers agreed on every item.")]
+        return [Text("Workers agreed on every item that is not held.")]
     scored = varied.measure == "deviation"
     rows = [
         (
