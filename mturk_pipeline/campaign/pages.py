@@ -244,7 +244,8 @@ def columns_on_page(campaign: Campaign, headers: Iterable[str]) -> list[str]:
     if path := campaign.task.template:
         source = open_source(campaign.file.parent / path, TEMPLATE_BYTES).read_text()
         tree = _environment(campaign.language).parse(source)
-        lookups = list(tree.find_all((nodes.Getattr, nodes.Getitem)))
+        lookups: list[nodes.Getattr | nodes.Getitem]
+        lookups = [*tree.find_all(nodes.Getattr), *tree.find_all(nodes.Getitem)]
         keys = (_key(each) for each in lookups if _key(each.node) == "columns")
         named = [key for key in keys if key and not hasattr(dict, key)]
         if len(named) < sum(_key(each) == "columns" for each in lookups):
