@@ -190,7 +190,9 @@ class _Merge:
             position, state = self._inputs.listed_controls[item.id], State.SETTLED
         elif state:
             # An item that becomes a control keeps its row in the export.
-            position, columns, state = old.position, {**old.columns, **columns}, State.SETTLED
+            position, state = old.position, State.SETTLED
+            # Its old columns are not screened again, and may be why it was held.
+            columns = columns if old.hold else {**old.columns, **columns}
         return {
             "name": item.id,
             "position": position,

@@ -99,6 +99,28 @@ def test_an_item_that_becomes_a_control_keeps_its_row_with_the_experts_label(mak
     assert (world.status().items, world.status().controls) == (3, 3)
 
 
+def test_a_held_item_that_becomes_a_control_brings_no_identifier_with_it(make_world):
+    task = {"title": "?", "labels": ["yes", "no"]}
+    world = make_world(items=2, controls=1, task=task)
+    rows = [("id", "text", "note"), ("i0", "Sentence i0.", "None."), ("i1", "Sentence i1.", "")]
+    write_rows(world.folder / "items.csv", [*rows, ("i2", "Sentence i2.", "Call 215-555-0147.")])
+    (world.folder / "own.html").write_text(
+        '{% extends "classify.html" %}'
+        '{% block subject %}{{ item.text }} {{ item.columns.get("note") }}{% endblock %}'
+    )
+    world.edit(task=task | {"template": "own.html"})
+    assert world.status().held == 1
+
+    write_rows(world.folder / "items.csv", rows)
+    controls = [("id", "text", "label"), ("i2", "Sentence i2.", "no")]
+    write_rows(world.folder / "controls.csv", controls)
+    world.edit()
+    world.poll()
+    (hit,) = world.hits()
+    assert "Sentence i2." in hit["Question"]
+    assert "555" not in hit["Question"]
+
+
 @pytest.fixture
 def with_a_wrong_control(make_world):
     """Eight good workers have answered twelve controls, of which c0 has the wrong label."""
