@@ -6,6 +6,7 @@ import pytest
 
 from mturk_pipeline import api
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.store.models import answers as answers_of
 from tests.collect.world import lie, truth, write_campaign, write_controls, write_rows
 from tests.databases import migrated
 
@@ -128,3 +129,28 @@ def test_the_report_quotes_no_held_item(tmp_path):
     figures = report.figures["tasks"]["classify"]
     assert [each["id"] for each in figures["varied_items"]["items"]] == ["i2", "i3"]
     assert "448291" not in report.html + str(report.figures)
+
+
+def test_models_answers_of_every_type_are_kept_on_postgres(make_world, postgres_url):
+    world = make_world(items=2, controls=2, database=postgres_url)
+    questions = [
+        {"name": "label", "type": "classify", "labels": ["yes", "no"]},
+        {"name": "topics", "type": "multilabel", "labels": ["x", "y"]},
+        {"name": "stars", "type": "score"},
+    ]
+    rows = [("id", "label", "topics", "stars"), ("i0", "no", "y|x", "2"), ("i1", "?!", "[]", "7")]
+    write_rows(world.folder / "gpt.csv", rows)
+    world.edit(
+        task={"title": "Read", "questions": questions},
+        models=[{"name": "gpt", "predictions": "gpt.csv"}],
+    )
+    world.poll()
+    with world.store.reading() as session:
+        found = [answers_of(session, each["name"]).records() for each in questions]
+    assert [{each.item: each.value for each in answers} for answers in found] == [
+        {"i0": "no"},
+        {"i0": ("x", "y"), "i1": ()},
+        {"i0": 2, "i1": 7},
+    ]
+    write_rows(world.folder / "gpt.csv", rows[:2])
+    assert api.status(world.file).models[0].answers == 3
