@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from mturk_pipeline.consensus.adaptive.crowd import fit_item_crowd
+from benchmarks.aggregation_crowds import perceiving_crowd
+from mturk_pipeline.consensus.adaptive.crowd import fit_item_crowd, limit_to_controls
 from mturk_pipeline.consensus.adaptive.plan import spot_checks
-from mturk_pipeline.consensus.adaptive.rehearsal import rehearse_adaptive
+from mturk_pipeline.consensus.adaptive.rehearsal import hide_truth, rehearse_adaptive
 from mturk_pipeline.consensus.adaptive.terms import Terms
 from mturk_pipeline.consensus.auto.method import auto
 from mturk_pipeline.consensus.model_votes import ModelVotes, combine, fit_models
@@ -45,6 +46,19 @@ def test_a_strong_model_saves_most_votes_and_a_random_one_changes_nothing():
     assert helped.paid_answers < alone.paid_answers / 2
     assert np.bincount(helped.votes.item, minlength=500)[spot_checks(votes.truth, 0)].min() >= 2
     assert misled.paid_answers == alone.paid_answers
+
+
+def test_workers_who_err_together_are_not_taken_to_be_better_than_they_are():
+    votes, truth = perceiving_crowd(
+        0, items=1500, workers=700, class_shares=(0.5, 0.5), signal=1.2, shared=1.0
+    )
+    votes, _ = hide_truth(votes, truth, 300, seed=0)
+    right = (votes.label == truth[votes.item]).mean()
+    fitted = fit_item_crowd(votes)
+    limited = limit_to_controls(fitted, votes)
+    assert fitted.accuracy[votes.worker].mean() > right + 0.025
+    assert limited.accuracy[votes.worker].mean() == pytest.approx(right, abs=0.02)
+    assert limited.correlation > fitted.correlation
 
 
 def test_easy_controls_do_not_hide_how_often_workers_err_on_items():

@@ -44,6 +44,15 @@ class Crowd:
         """Per worker, the newcomer included."""
         return np.diagonal(self.confusion, axis1=1, axis2=2) @ self.prior
 
+    @property
+    def guesses(self) -> Floats:
+        """Like `confusion`. A guess follows the worker's mix of answers, whatever the class."""
+        return np.broadcast_to((self.prior @ self.confusion)[:, None, :], self.confusion.shape)
+
+    def guessing(self, share: float) -> "Crowd":
+        """The crowd if this share of its votes were guesses."""
+        return replace(self, confusion=self.confusion + share * (self.guesses - self.confusion))
+
     def independent_votes(self, votes: Ints) -> Floats:
         """How many independent votes say as much as this many correlated ones."""
         return votes * vote_discount(votes, self.correlation)
@@ -125,10 +134,9 @@ def fit_item_crowd(
     items = np.flatnonzero((counts >= 2) & (votes.truth == UNKNOWN))
     rows = np.argsort(votes.item, kind="stable")[(counts.cumsum() - counts)[items, None] + [0, 1]]
     start = np.broadcast_to(crowd.prior * np.exp(models), (votes.n_items, votes.n_classes))[items]
-    # A guess follows the worker's usual mix of answers, whatever the class.
-    guess = (crowd.prior @ crowd.confusion)[:, None, :]
     judged, guessed = (
-        table[votes.worker[rows], :, votes.label[rows]] for table in (crowd.confusion, guess)
+        table[votes.worker[rows], :, votes.label[rows]]
+        for table in (crowd.confusion, crowd.guesses)
     )
     fits = []
     for share in GUESS_SHARES:
@@ -137,8 +145,29 @@ def fit_item_crowd(
         fits.append(np.log((shares(start * first) * second).sum(axis=1)).sum())
     if max(fits) - fits[0] < MIN_GUESS_EVIDENCE:
         return crowd
-    share = GUESS_SHARES[np.argmax(fits)]
-    return replace(crowd, confusion=crowd.confusion + share * (guess - crowd.confusion))
+    return crowd.guessing(GUESS_SHARES[np.argmax(fits)])
+
+
+def limit_to_controls(crowd: Crowd, votes: ClassVotes) -> Crowd:
+    """The crowd made no better than it was on the controls, to be compared fairly with a model.
+
+    The fit flatters workers who err together: it takes their agreement on items for accuracy, and
+    part of a hard control for their own weakness. That cancels when two policies are compared on
+    people alone, but a model has no such advantage.
+    """
+    on_controls = votes.select(votes.truth[votes.item] != UNKNOWN)
+    if not len(on_controls.item):
+        return crowd
+    truth = votes.truth[on_controls.item]
+    fitted, guessed = (
+        table[on_controls.worker, truth, truth].sum() for table in (crowd.confusion, crowd.guesses)
+    )
+    share = (fitted - (on_controls.label == truth).sum()) / max(fitted - guessed, 1e-9)
+    usual = _confusion(_count(on_controls, np.eye(votes.n_classes)[votes.truth]), crowd.prior)[-1]
+    return replace(
+        crowd.guessing(np.clip(share, 0, GUESS_SHARES[-1])),
+        correlation=_correlation(on_controls, np.broadcast_to(usual, crowd.confusion.shape)),
+    )
 
 
 def most_probable(votes: ClassVotes) -> ClassConsensus:

@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mturk_pipeline.consensus.accuracy import calibrate
-from mturk_pipeline.consensus.adaptive.crowd import Crowd, fit_item_crowd, most_probable
+from mturk_pipeline.consensus.adaptive.crowd import (
+    Crowd,
+    fit_item_crowd,
+    limit_to_controls,
+    most_probable,
+)
 from mturk_pipeline.consensus.adaptive.expected_gain import class_distances, expected_gain
 from mturk_pipeline.consensus.adaptive.forecast import (
     THRESHOLDS,
@@ -153,7 +158,7 @@ def _add_models(
     if not belief:
         no_evidence = np.broadcast_to(0.0, (votes.n_items, votes.n_classes))
         return people, Starts(no_evidence, np.zeros(votes.n_items, dtype=bool))
-    crowd = fit_item_crowd(votes, belief.prior, belief.evidence)
+    crowd = limit_to_controls(fit_item_crowd(votes, belief.prior, belief.evidence), votes)
     start = belief.prior * np.exp(belief.evidence)
     is_proposed = belief.proposed[np.arange(votes.n_items), start.argmax(axis=1)]
     checked = (counts[checks] >= min(SPOT_CHECK_VOTES, terms.max_votes)).sum()
