@@ -1,8 +1,9 @@
 """Class shares or a mean score, corrected by a random audited sample."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from mturk_pipeline.api.opening import Reading, reading
 from mturk_pipeline.campaign.settings import Campaign
@@ -13,19 +14,30 @@ from mturk_pipeline.consensus.estimates import (
     estimate_mean,
     estimate_shares,
 )
+from mturk_pipeline.documents.items import shared_id
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cell_types import typed_name
 from mturk_pipeline.files.sources import is_folder
 from mturk_pipeline.files.tables import TableSource, name_of
-from mturk_pipeline.importers.model_votes import AnswerFile, read_answers
+from mturk_pipeline.importers.model_votes import AnswerFile, read_answers, read_sample
 from mturk_pipeline.messages import count_of, listing, quote
 from mturk_pipeline.questions.registry import DEFAULT_TYPE, question_type
-from mturk_pipeline.results.estimates import MAX_GROUPS, label_rows, read_estimates
+from mturk_pipeline.results.estimates import (
+    MAX_GROUPS,
+    REPEATS_COUNT_ONCE,
+    label_rows,
+    read_estimates,
+)
 
 __all__ = ["Estimates", "cautions", "estimate"]
 
 MAX_CLASSES = 100
 MAX_SCORE = 1e15
+
+
+class _Sample(NamedTuple):
+    path: Path
+    file: AnswerFile
 
 
 def estimate(
@@ -51,36 +63,46 @@ def estimate(
     question = question_type(task or DEFAULT_TYPE).model_validate({})
     if not question.has_shares_or_mean:
         raise PipelineError(f"There is no estimate for {task!r}. Choose classify or score.")
-    return _of_table(labels, known, by, level, width, numeric=question.is_numeric, columns=columns)
-
-
-def _of_table(
-    labels: TableSource,
-    known: TableSource | None,
-    by: str | None,
-    level: float,
-    width: float | None,
-    *,
-    numeric: bool,
-    columns: Mapping[str, str] | None = None,
-) -> Estimates:
+    path, numeric = name_of(labels), question.is_numeric
     _check_choices(level, width, numeric=numeric)
     file = read_answers(labels, numeric=numeric, group_by=by, columns=columns)
     if len(file.models) > 1:
         raise PipelineError(
-            f"{name_of(labels)} has the answers of {len(file.models)} models, "
+            f"{path} has the answers of {len(file.models)} models, "
             f"{listing(file.models)}. "
             "Keep the rows of one, or combine them first with `aggregate --model-votes`."
         )
+    classes = None if numeric else _classes(path, (each.label for each in file.answers))
+    sample = None
+    if known is not None:
+        sample = _Sample(name_of(known), read_sample(known, classes or (), numeric=numeric))
+    return _of_answers(path, file, classes, sample, by, level, width)
+
+
+def _of_answers(
+    path: Path,
+    file: AnswerFile,
+    classes: Sequence[str] | None,
+    sample: _Sample | None,
+    by: str | None,
+    level: float,
+    width: float | None,
+) -> Estimates:
+    """Scores have no `classes`."""
     groups = None if by is None else [each.group for each in file.answers]
     if groups and len(set(groups)) > MAX_GROUPS:
         raise PipelineError(
-            f"{name_of(labels)}: the column {quote(by or '')} has over {MAX_GROUPS:,} values. "
+            f"{path}: the column {quote(by or '')} has over {MAX_GROUPS:,} values. "
             "Give --by a column with fewer."
         )
     notes = list(file.notes)
-    if numeric:
-        audited = _read_sample(known, file, None, notes)
+    audited = _audited(sample, file, classes, notes) if sample else {}
+    if not sample and (blank := sum(each.label is None for each in file.answers)):
+        notes.append(
+            f"These figures leave out {count_of(blank, 'item')} without a label, "
+            "which may differ from the rest."
+        )
+    if classes is None:
         scores = [None if each.label is None else float(each.label) for each in file.answers]
         trusted = {row: float(score) for row, score in audited.items()}
         if any(abs(score or 0) > MAX_SCORE for score in (*scores, *trusted.values())):
@@ -88,11 +110,11 @@ def _of_table(
         found = estimate_mean(scores, trusted, groups=groups, level=level, width=width)
     else:
         names = [None if each.label is None else str(each.label) for each in file.answers]
-        audited = _read_sample(known, file, _classes(name_of(labels), names), notes)
         confidence = [each.confidence for each in file.answers]
         found = estimate_shares(
             names,
             {row: str(name) for row, name in audited.items()},
+            classes=classes,
             confidence=confidence if any(confidence) else None,
             groups=groups,
             level=level,
@@ -133,14 +155,31 @@ def _of_campaign(
         campaign.class_types.get(question.name),
         session.campaign.headers.get(by or "", {}).get("type"),
     )
-    if known is not None or question.is_numeric:
-        rows = list(label_rows(session, campaign, question, by, has_sample=known is not None))
-        of_rows = _of_table(rows, known, by and "group", level, width, numeric=question.is_numeric)
-        return _typed(of_rows, *types)
-    _check_choices(level, width, numeric=False)
+    numeric = question.is_numeric
+    _check_choices(level, width, numeric=numeric)
+    unsettled = PipelineError(f"{campaign.file}: no item is settled yet. Run the campaign first.")
+    if known is not None or numeric:
+        sample, with_repeats = None, False
+        if known is not None:
+            trusted = read_sample(known, question.classes, numeric=numeric, question=question.name)
+            sample = _Sample(name_of(known), trusted)
+            # A sample with an export's ids was drawn from its rows, where sentences repeat.
+            with_repeats = any(shared_id(each.item) != each.item for each in trusted.answers)
+        rows = list(
+            label_rows(
+                session, campaign, question, by, has_sample=bool(sample), with_repeats=with_repeats
+            )
+        )
+        if not any(row["label"] for row in rows):
+            raise unsettled
+        file = read_answers(rows, question.classes, numeric=numeric, group_by=by and "group")
+        classes = None if numeric else question.classes
+        of_rows = _of_answers(campaign.items, file, classes, sample, by, level, width)
+        once = [REPEATS_COUNT_ONCE] * bool(session.campaign.documents and not with_repeats)
+        return replace(_typed(of_rows, *types), notes=(*once, *of_rows.notes))
     found = read_estimates(session, campaign, question, by=by, level=level, width=width)
     if found is None:
-        raise PipelineError(f"{campaign.file}: no item is settled yet. Run the campaign first.")
+        raise unsettled
     to_audit = ["`audit` draws such a sample."] * (not found.audited)
     return replace(_typed(found, *types), notes=(*found.notes, *cautions(found, width), *to_audit))
 
@@ -179,8 +218,8 @@ def _check_choices(level: float, width: float | None, *, numeric: bool) -> None:
         )
 
 
-def _classes(path: Path, labels: list[str | None]) -> list[str]:
-    classes = sorted(set(filter(None, labels)))
+def _classes(path: Path, labels: Iterable[object]) -> list[str]:
+    classes = sorted(map(str, set(labels) - {None}))
     if len(classes) > MAX_CLASSES:
         raise PipelineError(
             f"{path} has {len(classes):,} labels, and the limit is {MAX_CLASSES}. "
@@ -189,18 +228,11 @@ def _classes(path: Path, labels: list[str | None]) -> list[str]:
     return classes
 
 
-def _read_sample(
-    known_labels: TableSource | None,
-    labels: AnswerFile,
-    classes: list[str] | None,
-    notes: list[str],
+def _audited(
+    trusted_labels: _Sample, labels: AnswerFile, classes: Sequence[str] | None, notes: list[str]
 ) -> dict[int, str | float]:
-    """The trusted values, by position among the labels. Scores have no `classes`."""
-    if known_labels is None:
-        return {}
-    path = name_of(known_labels)
-    unused = {"model": "", "confidence": ""}
-    sample = read_answers(known_labels, classes or (), numeric=classes is None, columns=unused)
+    """The trusted values, by position among the labels."""
+    path, sample = trusted_labels
     notes.extend(sample.notes)
     known = {each.item: each.label for each in sample.answers if each.label is not None}
     audited = {n: known[each.item] for n, each in enumerate(labels.answers) if each.item in known}
@@ -217,7 +249,7 @@ def _read_sample(
             "If the hard items were skipped, the sample is no longer random."
         )
     if classes is not None:
-        trusted = _classes(path, [str(name) for name in audited.values()])
+        trusted = _classes(path, audited.values())
         if new := [name for name in trusted if name not in classes]:
             cause = f"{path}: no item is labelled {listing(new)}, only {listing(classes)}."
             if len(new) == len(trusted):

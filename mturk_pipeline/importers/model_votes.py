@@ -20,6 +20,8 @@ HEADERS = {
     "label": ("label", "prediction", "predicted", "truth", "true_label", "gold", "score", "answer"),
     "confidence": ("confidence", "probability"),
 }
+# A sample is often made of rows of the labels, with the trusted one added beside the model's.
+TRUSTED_HEADERS = ("truth", "true_label", "gold", "label")
 MAX_MODELS = 100
 
 
@@ -73,6 +75,15 @@ def read_model_votes(
     return AnswerFile(answers, file.models, (*file.notes, note))
 
 
+def read_sample(
+    source: TableSource, labels: Sequence[str], *, numeric: bool, question: str | None = None
+) -> AnswerFile:
+    """Read trusted labels. Their column may also be named after a campaign's `question`."""
+    names = dict.fromkeys(filter(None, (*TRUSTED_HEADERS, question, *HEADERS["label"])))
+    headers = {"item": HEADERS["item"], "label": tuple(names)}
+    return read_answers(source, labels, numeric=numeric, headers=headers)
+
+
 def read_answers(
     source: TableSource,
     labels: Sequence[str] = (),
@@ -80,6 +91,7 @@ def read_answers(
     numeric: bool = False,
     group_by: str | None = None,
     columns: Mapping[str, str] | None = None,
+    headers: Mapping[str, Sequence[str]] = HEADERS,
 ) -> AnswerFile:
     """Raises `InputError` with every row that cannot be read.
 
@@ -92,15 +104,18 @@ def read_answers(
         raise PipelineError(f"No column has the role {listing(unknown)}. Use one of: {roles}.")
     if group_by is not None:
         columns["group"] = group_by
-    usual = [name for names in HEADERS.values() for name in names]
+    usual = [name for names in headers.values() for name in names]
     table = read_table(source, [*usual, *filter(None, columns.values())])
     first: dict[tuple[str, str], tuple[int, Answer]] = {}
-    positions = _positions(table, columns)
+    positions = _positions(table, columns, headers)
+    cure = (
+        "Keep one, or tell them apart by a 'model' column." if "model" in headers else "Keep one."
+    )
     for number, answer in _rows(table, positions, labels, numeric):
         earlier, same = first.setdefault((answer.item, answer.model), (number, answer))
         if same != answer:
             cause = f"the item {quote(answer.item)} has another answer in row {earlier}."
-            table.complain(number, f"{cause} Keep one, or tell them apart by a 'model' column.")
+            table.complain(number, f"{cause} {cure}")
     table.raise_problems()
     answers = [answer for _, answer in first.values()]
     if all(answer.label is None for answer in answers):
@@ -115,13 +130,17 @@ def read_answers(
     return AnswerFile(answers, models, tuple(table.notes), types)
 
 
-def _positions(table: Table, columns: Mapping[str, str]) -> dict[str, int]:
+def _positions(
+    table: Table, columns: Mapping[str, str], headers: Mapping[str, Sequence[str]]
+) -> dict[str, int]:
     positions = {}
-    for role, names in {**HEADERS, **{role: (name,) for role, name in columns.items()}}.items():
+    for role, names in {**headers, **{role: (name,) for role, name in columns.items()}}.items():
         if (position := table.find(*filter(None, names))) is not None:
             positions[role] = position
         elif role in {"item", "label"} or columns.get(role):
-            table.problems.append(table.lacks(quote(names[0]), "Check the name, or rename one."))
+            table.problems.append(
+                table.lacks(quote(columns.get(role) or role), "Check the name, or rename one.")
+            )
     table.raise_problems()
     return positions
 

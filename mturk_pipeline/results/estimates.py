@@ -15,7 +15,7 @@ from mturk_pipeline.results.entries import Entries
 from mturk_pipeline.store.sessions import CampaignSession
 
 MAX_GROUPS = 1000
-REPEATS_COUNT_ONCE = "A sentence that several documents repeat counts once in these shares."
+REPEATS_COUNT_ONCE = "A sentence that several documents repeat counts once in these figures."
 
 
 def read_estimates(
@@ -89,10 +89,15 @@ def label_rows(
     by: str | None,
     *,
     has_sample: bool,
+    with_repeats: bool,
 ) -> Iterator[dict[str, str]]:
-    """Every item, for a sample that was drawn from them all. An unresolved one has no label."""
+    """Every item, for a sample that was drawn from them all. An unresolved one has no label.
+
+    `with_repeats`, a sentence comes for each place in the documents, as in an export.
+    """
     _check_column(session, campaign, by)
-    for item, (entry,) in Entries(session, campaign, [question]):
+    entries = Entries(session, campaign, [question])
+    for item, (entry,) in entries.for_export() if with_repeats else entries:
         # Beside a sample, without decisions, which may have been made for its items alone.
         value = (replace(entry, by_expert=None) if has_sample else entry).value()
         label = "" if value is None else question.as_text(value)

@@ -318,3 +318,12 @@ def test_the_crowds_controls_mark_workers_and_state_no_accuracy(tmp_path):
     assert (worker.excluded, worker.accuracy) == (True, None)
     assert len(load_results(world.file)[0].controls) == 6
     world.close()
+
+
+def test_a_sample_of_the_exports_rows_estimates_the_shares_of_those_rows(tmp_path):
+    write_documents(tmp_path)
+    campaign = write_campaign(tmp_path, task=TASK | {"labels": ["normal", "abnormal", "odd"]})
+    vote(campaign, LABELS | {"scar": "abnormal"})
+    found = api.estimate(campaign, records(api.export(campaign)))
+    shares = {name: each.estimate for name, each in found.shares.items()}
+    assert (found.items, shares) == (8, {"normal": 0.5, "abnormal": 0.5, "odd": 0})

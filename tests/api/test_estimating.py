@@ -67,3 +67,14 @@ def test_a_campaigns_uncorrected_mean_is_that_of_its_export(tmp_path):
     )
     api.decide_item(file, "i1", "4")
     assert estimate(file).mean.estimate == 3
+
+
+@pytest.mark.parametrize("beside", ["label", "prediction"])
+def test_a_samples_truth_is_read_and_not_the_label_beside_it(files, beside):
+    sample = [{"id": n, beside: "no", "truth": "yes"} for n in range(20)]
+    assert estimate(files[0], sample).shares["yes"].estimate == 1
+
+
+def test_uncorrected_shares_say_how_many_items_have_no_label():
+    found = estimate([{"item": n, "label": "" if n else "yes"} for n in range(10)])
+    assert "leave out 9 items without a label" in found.notes[0]
