@@ -8,12 +8,13 @@ import numpy as np
 
 from mturk_pipeline.consensus.methods import find_method
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.tables import TableSource
+from mturk_pipeline.files.tables import TableSource, name_of
 from mturk_pipeline.files.writing import check_output
 from mturk_pipeline.importers.beside_votes import (
     check_offsets,
     model_answers_beside,
     texts_beside,
+    truths_among,
     truths_beside,
 )
 from mturk_pipeline.importers.model_votes import AnswerFile
@@ -52,7 +53,9 @@ def aggregate(
     _check_options(file, has_items=items is not None, has_models=model_votes is not None)
     notes, types = list(file.notes), file.types
     question, truths = (
-        (file.question, {}) if controls is None else truths_beside(file, controls, notes)
+        (file.question, {})
+        if controls is None
+        else truths_beside(file, controls, notes, or_unvoted=model_votes is not None)
     )
     texts = file.texts if items is None else texts_beside(file, items, notes)
     if question.needs_text:
@@ -66,6 +69,8 @@ def aggregate(
         answers = model_answers_beside(file, model_votes, question.classes, notes)
         del file
         counted, found = _with_models(question, counted, answers, method, notes)
+        if controls is not None:
+            truths = truths_among(counted.items, truths, name_of(controls), notes)
     values, classes = list(found.values), question.classes
     shares = np.empty((len(values), 0)) if found.shares is None else found.shares
     # A rank is on another scale than its truth.

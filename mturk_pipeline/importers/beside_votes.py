@@ -21,19 +21,18 @@ Truths = dict[str, Value]
 
 
 def truths_beside(
-    file: VoteFile, controls: TableSource, notes: list[str]
+    file: VoteFile, controls: TableSource, notes: list[str], *, or_unvoted: bool = False
 ) -> tuple[Question, Truths]:
-    """The answers to the controls that have a vote, and the question with any labels they add."""
+    """The answers to the controls that have a vote, and the question with any labels they add.
+
+    `or_unvoted` keeps the other controls too, since a model may have answered them.
+    """
     question, name, controls = file.question, name_of(controls), by_item(controls)
     if isinstance(question, PartialCredit):
         question, known = _known_parts(question, controls)
     else:
         known = _known_values(file, controls)
-    voted_on = set(file.votes.items)
-    if not (truths := {item: truth for item, truth in known.items() if item in voted_on}):
-        raise _no_common_item(name, file)
-    if unused := len(known) - len(truths):
-        notes.append(f"{name}: left out {count_of(unused, 'control')} that nobody voted on.")
+    truths = known if known and or_unvoted else truths_among(file.votes.items, known, name, notes)
     classes, given = question.classes, set(map(str, truths.values()))
     if not classes:
         return question, truths
@@ -45,6 +44,15 @@ def truths_beside(
     return question.model_copy(update={"labels": tuple(sorted({*classes, *given}))}), truths
 
 
+def truths_among(answered: Sequence[str], known: Truths, table: Path, notes: list[str]) -> Truths:
+    ids = set(answered)
+    if not (truths := {item: truth for item, truth in known.items() if item in ids}):
+        raise _no_common_item(table, answered)
+    if unused := len(known) - len(truths):
+        notes.append(f"{table}: left out {count_of(unused, 'control')} that nobody voted on.")
+    return truths
+
+
 def _known_values(file: VoteFile, source: TableSource) -> Truths:
     question = file.question
     controls = read_controls(source, labels=question.classes)
@@ -52,7 +60,8 @@ def _known_values(file: VoteFile, source: TableSource) -> Truths:
     if not question.classes:
         known = read_truths(source, [question])[question.name]
     if known.keys().isdisjoint(file.votes.items):  # a batch without ids names items by their text
-        return {each.text.strip(): known[each.id] for each in controls if each.id in known}
+        by_text = {each.text.strip(): known[each.id] for each in controls if each.id in known}
+        return known if by_text.keys().isdisjoint(file.votes.items) else by_text
     return known
 
 
@@ -69,7 +78,7 @@ def _known_parts(question: PartialCredit, source: TableSource) -> tuple[PartialC
 def texts_beside(file: VoteFile, items: TableSource, notes: list[str]) -> dict[str, str]:
     known = {item.id: item.text for item in read_items(items) if item.text}
     if not (texts := {item: known[item] for item in file.votes.items if item in known}):
-        raise _no_common_item(name_of(items), file)
+        raise _no_common_item(name_of(items), file.votes.items)
     if missing := len(file.votes.items) - len(texts):
         notes.append(f"{name_of(items)}: there is no text for {count_of(missing, 'item')}.")
     return texts
@@ -80,7 +89,7 @@ def model_answers_beside(
 ) -> AnswerFile:
     found = read_model_votes(models, classes)
     if {e.item for e in found.answers if e.label is not None}.isdisjoint(file.votes.items):
-        raise _no_common_item(name_of(models), file)
+        raise _no_common_item(name_of(models), file.votes.items)
     notes += found.notes
     return found
 
@@ -109,8 +118,8 @@ def check_offsets(file: VoteFile, truths: Truths, texts: Mapping[str, str]) -> N
         raise InputError(found)
 
 
-def _no_common_item(table: Path, file: VoteFile) -> PipelineError:
+def _no_common_item(table: Path, items: Sequence[str]) -> PipelineError:
     return PipelineError(
-        f"{table}: no row is about an item of the votes, such as {quote(file.votes.items[0])}. "
+        f"{table}: no row is about an item of the votes, such as {quote(items[0])}. "
         "Use the same ids in both files."
     )
