@@ -11,7 +11,7 @@ from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.writing import check_output, protect_inputs, write_text
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.questions.base import Question
-from mturk_pipeline.records import Confidence, Item, Value
+from mturk_pipeline.records import Confidence, Item, Source, Value
 from mturk_pipeline.results.accuracy import read_accuracy
 from mturk_pipeline.results.card import CardQuestion, data_card
 from mturk_pipeline.results.entries import Entries
@@ -64,7 +64,11 @@ def export(
         given = questions[:1] if campaign.task.is_comparison else questions
         notes = [
             *opened.notes,
-            *(note for each in given for note in entries.notes(each)),
+            *(
+                f"{each.name}: {note}" if len(given) > 1 else note
+                for each in given
+                for note in entries.notes(each)
+            ),
             *_notes(counts),
         ]
         notes += filter(None, (each.note_on_labels() for each in given if counts.rows))
@@ -144,16 +148,24 @@ def export_as(
             type_name = chosen.question_type.model_fields["type"].default
             raise PipelineError(f"{campaign.file}: {format} needs one {type_name} question. {cure}")
         entries = Entries(opened.session, campaign, fitting, Confidence(min_confidence), method)
+        by_models = 0
 
         def labelled() -> Iterator[tuple[Item, Value]]:
+            nonlocal by_models
             for item, (entry,) in entries.for_export():
                 if (value := entry.value(include_disputed=include_disputed)) is None:
                     left_out["item", "without a label"] += 1
                 else:
+                    by_models += entry.source is Source.MODEL
                     yield item, value
 
         table = chosen.make(labelled(), left_out)
-    notes = (f"Left out {count_of(n, thing)} {why}." for (thing, why), n in left_out.items())
+    notes = [f"Left out {count_of(n, thing)} {why}." for (thing, why), n in left_out.items()]
+    if by_models:
+        notes.append(
+            f"Models alone labelled {count_of(by_models, 'item')}. "
+            "Without --format, the column `source` says which."
+        )
     return table.saved(out, (*opened.notes, *notes), exact=exact)
 
 

@@ -15,7 +15,16 @@ from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.documents.identifiers import mask
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.vote_columns import Labelling
-from mturk_pipeline.records import Confidence, Item, Label, Source, State, Value, draw_of
+from mturk_pipeline.records import (
+    UNFINISHED,
+    Confidence,
+    Item,
+    Label,
+    Source,
+    State,
+    Value,
+    draw_of,
+)
 from mturk_pipeline.store import labels
 from mturk_pipeline.store.items import ITEM_FIELDS, item_from
 from mturk_pipeline.store.sessions import CampaignSession
@@ -28,7 +37,7 @@ from mturk_pipeline.store.tables import (
 )
 
 # In an export's `state`, beside those that votes give an item.
-EXPERT, TIED = "expert", "tied"
+EXPERT, TIED, UNANSWERED, UNSETTLED = "expert", "tied", "unanswered", "unsettled"
 _FIELDS = ("state", "decision", "truth", "audit", "answered", *labels.LABEL_COLUMNS)
 
 
@@ -42,6 +51,8 @@ class Entry:
     by_expert: Value | None = None
     audit: Value | None = None
     answered: bool = False
+    # An optional question of a finished item, which nobody will be asked any more.
+    is_closed: bool = False
 
     def __post_init__(self) -> None:
         """A model's answer without a support is unproven. It stands only if the policy took it."""
@@ -78,6 +89,8 @@ class Entry:
     def shown_state(self) -> str:
         if self.by_expert is not None:
             return EXPERT
+        if self.is_closed and self.state in UNFINISHED and not self.is_tied:
+            return UNSETTLED if self.has_votes else UNANSWERED
         return TIED if self.is_tied and self.state is not State.UNCLEAR else self.state.value
 
     @property
@@ -207,13 +220,14 @@ class Entries:
     def beside(self, query: Select[*tuple[Any, ...]]) -> Iterator[WithEntries]:
         """The rows of a query whose first column is `ItemRow.name`, each with its entries."""
         width = len(query.selected_columns)
+        query = query.add_columns(ItemRow.state)
         for question, row in zip(self.questions, self._rows, strict=True):
             query = query.join(row, (row.item_id == ItemRow.id) & (row.question == question.name))
             query = query.add_columns(*(getattr(row, name) for name in _FIELDS))
-        starts = range(width, len(query.selected_columns), len(_FIELDS))
+        starts = range(width + 1, len(query.selected_columns), len(_FIELDS))
         for cells in chain.from_iterable(self._session.stream(query)):
             entries = [
-                self._entry(question, cells[0], *cells[start : start + len(_FIELDS)])
+                self._entry(question, cells[0], cells[width], *cells[start : start + len(_FIELDS)])
                 for question, start in zip(self.questions, starts, strict=True)
             ]
             yield cells[:width], entries
@@ -222,6 +236,7 @@ class Entries:
         self,
         question: Question,
         item: str,
+        item_state: State | None,
         state: State | None,
         decision: Value | None,
         truth: Value | None,
@@ -241,4 +256,5 @@ class Entries:
             known = question.right_answer(known)
         # A control has no state, and may have no truth for this question.
         state = state or (State.DISPUTED if known is None else State.SETTLED)
-        return Entry(state, label, known, audit, answered)
+        is_closed = not question.required and item_state not in {*UNFINISHED, State.HELD}
+        return Entry(state, label, known, audit, answered, is_closed)

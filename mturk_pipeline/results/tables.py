@@ -157,7 +157,8 @@ def label_table(
     ours += _free_names(added, ours)
     own, counts = OwnColumns(session, ours), RowCounts()
     id_type, class_types = stored_type(session, campaign, "id"), campaign.class_types
-    deciding = [n for n, each in enumerate(questions) if each.required] if is_several else [0]
+    # An optional question gives the rows only where it is exported alone.
+    deciding = [n for n, each in enumerate(questions) if each.required and is_several] or [0]
 
     def rows() -> Iterator[Row]:
         for item, found in entries.for_export():

@@ -239,3 +239,25 @@ def test_imported_sets_get_an_estimate_and_an_audit_by_f1(reviews):
     )
     audit = api.audit(world.file, world.folder / "audit.csv")
     assert (audit.wrong, audit.accuracy.value) == (("i1",), pytest.approx((1 + 2 / 3) / 2))
+
+
+def test_an_optional_question_stops_waiting_with_its_item_and_can_be_exported_alone(tmp_path):
+    worlds.write_items(tmp_path, 3)
+    questions = [TONE, TONE | {"name": "mood", "required": False}, COMMENT]
+    task = {"title": "Read it", "questions": questions}
+    file = worlds.write_campaign(tmp_path, controls=None, task=task)
+    tones = [("i0", "a"), ("i0", "b"), ("i0", "c"), ("i1", "a")]
+    api.import_votes(file, [{"item": i, "worker": w, "tone": "good"} for i, w in tones])
+    moods = {"a": "bad", "b": "bad", "c": "good"}
+    api.import_votes(file, [{"item": "i0", "worker": w, "mood": moods[w]} for w in moods])
+    api.import_votes(file, [{"item": "i2", "worker": "a", "comment": "Odd."}])
+    table = api.export(file, include_disputed=True)
+    states = [table.header.index(name) for name in ("mood_state", "comment_state")]
+    assert [[row[at] for at in states] for row in table.rows] == [
+        ["unsettled", "unanswered"],
+        ["waiting", "waiting"],
+    ]
+    assert any(note.startswith("mood: No control was answered") for note in table.notes)
+    assert [row[0] for row in api.export(file, task="comment", card=tmp_path / "c.md").rows] == [
+        "i2"
+    ]
