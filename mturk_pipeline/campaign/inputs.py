@@ -73,9 +73,7 @@ def read_inputs(campaign: Campaign) -> Inputs:
         raise InputError(list(dict.fromkeys(problems)))
     check_images(campaign, items.items, controls.items)
     controls.items = DiskList(
-        replace(each, columns={**listed[each.id][1].columns, **each.columns})
-        if each.id in listed
-        else each
+        _as_listed(each, listed[each.id][1]) if each.id in listed else each
         for each in controls.items
     )
     headers = (name for file in (items, controls) for each in file.items for name in each.columns)
@@ -101,6 +99,12 @@ def read_inputs(campaign: Campaign) -> Inputs:
         notes=list(dict.fromkeys(notes)),
         documents=items if isinstance(items, DocumentFile) else None,
     )
+
+
+def _as_listed(control: Item, item: Item) -> Item:
+    """A control that is also among the items keeps what only their file says of it."""
+    columns = {**item.columns, **control.columns}
+    return replace(control, document=control.document or item.document, columns=columns)
 
 
 def _read_files(campaign: Campaign) -> tuple[ItemFile, ControlFile, dict[str, tuple[int, Item]]]:

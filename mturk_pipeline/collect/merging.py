@@ -182,7 +182,7 @@ class _Merge:
         return {item.name: item for item in by_id.values()}, rows
 
     def _item(self, position: int, item: Item, old: Any) -> Values:
-        columns, state = dict(item.columns), old and old.state
+        columns, document, state = dict(item.columns), item.document, old and old.state
         dropped = bool(old and old.dropped and item.truth is None)
         if item.truth is None:
             state = None if item.twin_of or dropped else (state or State.WAITING)
@@ -190,7 +190,7 @@ class _Merge:
             position, state = self._inputs.listed_controls[item.id], State.SETTLED
         elif state:
             # An item that becomes a control keeps its row in the export.
-            position, state = old.position, State.SETTLED
+            position, document, state = old.position, document or old.document, State.SETTLED
             # Its old columns are not screened again, and may be why it was held.
             columns = columns if old.hold else {**old.columns, **columns}
         return {
@@ -199,7 +199,7 @@ class _Merge:
             "text": item.text,
             "context": item.context,
             "component": item.component,
-            "document": item.document,
+            "document": document,
             "images": list(item.images),
             "fingerprint": fingerprint(item.images, self._campaign.file.parent),
             "columns": columns,

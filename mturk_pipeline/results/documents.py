@@ -17,14 +17,14 @@ from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.writing import Cell
 from mturk_pipeline.messages import count_of, quote
 from mturk_pipeline.questions.base import Question
-from mturk_pipeline.records import Value
-from mturk_pipeline.results.entries import Entries, WithEntries
+from mturk_pipeline.records import Source, Value
+from mturk_pipeline.results.entries import Entries, Entry, WithEntries
 from mturk_pipeline.results.tables import DECIMALS, Export, Row, stored_type
 from mturk_pipeline.store.sessions import CampaignSession
 from mturk_pipeline.store.tables import OCCURRING_ITEM, ItemRow, OccurrenceRow
 
-# A sentence's text, and its label if it is resolved.
-Sentence = tuple[str, Value | None]
+# A sentence's text, and its entry.
+Sentence = tuple[str, Entry]
 # A document's place among the others, its id, and its sentences by component.
 _Document = tuple[int, str, dict[str, list[Sentence]]]
 
@@ -60,19 +60,21 @@ def document_table(
         components, documents = list(settings["components"]) or [""], _made(session, entries)
     else:
         components, documents = _listed(session, campaign, entries)
-    header, unresolved, id_type = ["document"], 0, stored_type(session, campaign, "document")
+    header, id_type = ["document"], stored_type(session, campaign, "document")
+    unresolved = with_models = 0
     for component in components:
         name = component or question.name
         for each in (name, f"{name}_evidence")[: 1 + evidence]:
             header.append(_unused(each, header))
 
     def rows() -> Iterator[Row]:
-        nonlocal unresolved
+        nonlocal unresolved, with_models
         for _, document, sentences in documents:
             cells: list[Cell] = [typed_name(document, id_type)]
             for found in (sentences.get(component, []) for component in components):
-                cells.append(roll_up(question, [value for _, value in found], any_label))
+                cells.append(roll_up(question, [entry.value() for _, entry in found], any_label))
                 unresolved += cells[-1] == UNRESOLVED
+                with_models += any(_is_by_models(entry) for _, entry in found)
                 cells += [_evidence(question, found)] if evidence else []
             yield tuple(cells)
 
@@ -81,14 +83,24 @@ def document_table(
         f"Left {count_of(unresolved, 'cell')} {UNRESOLVED}, for sentences that are not settled. "
         "`run` buys more votes, and `disputed` lists those that need an expert."
     )
-    return replace(table, notes=(note,) * bool(unresolved))
+    on_models = (
+        f"Models alone labelled a sentence of {count_of(with_models, 'cell')}. "
+        "--evidence marks those sentences."
+    )
+    return replace(table, notes=(*[note] * bool(unresolved), *[on_models] * bool(with_models)))
+
+
+def _is_by_models(entry: Entry) -> bool:
+    return entry.source is Source.MODEL and entry.value() is not None
 
 
 def _evidence(question: Question, sentences: Sequence[Sentence]) -> str:
-    return "\n".join(
-        f"[{UNRESOLVED if value is None else question.as_text(value)}] {text}"
-        for text, value in sentences
-    )
+    def label(entry: Entry) -> str:
+        if (value := entry.value()) is None:
+            return UNRESOLVED
+        return question.as_text(value) + ", by a model" * _is_by_models(entry)
+
+    return "\n".join(f"[{label(entry)}] {text}" for text, entry in sentences)
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:
@@ -145,5 +157,5 @@ def _grouped(rows: Iterator[WithEntries]) -> Iterator[_Document]:
     for document, group in groupby(rows, key=lambda row: row[0][2]):
         sentences, start = defaultdict[str, list[Sentence]](list), 0
         for (_, start, _, component, text), (entry,) in group:  # noqa: B007 - any of its places
-            sentences[component].append((text, entry.value()))
+            sentences[component].append((text, entry))
         yield start, document, sentences

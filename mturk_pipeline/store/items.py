@@ -126,12 +126,14 @@ def set_wanted_by_new(session: CampaignSession, question: str, wanted: int) -> N
         session.expire(loaded, ["wanted"])
 
 
-def row_ids(session: CampaignSession, question: str, names: Iterable[str]) -> dict[str, int]:
+def row_ids(
+    session: CampaignSession, question: str, names: Iterable[str], *, or_dropped: bool = False
+) -> dict[str, int]:
     query = (
         select(ItemRow.name, ItemQuestionRow.id)
         .join(ItemQuestionRow.item)
         .where(ItemRow.campaign_id == session.campaign.id, ItemQuestionRow.question == question)
-        .where(~ItemRow.retired)
+        .where(~ItemRow.retired | ItemRow.dropped.is_(True) if or_dropped else ~ItemRow.retired)
     )
     found: dict[str, int] = {}
     for batch in batches(names):
@@ -140,11 +142,11 @@ def row_ids(session: CampaignSession, question: str, names: Iterable[str]) -> di
 
 
 def named(
-    session: CampaignSession, question: str, names: Iterable[str]
+    session: CampaignSession, question: str, names: Iterable[str], *, or_dropped: bool = False
 ) -> dict[str, ItemQuestionRow]:
     return {
         row.name: row
-        for batch in batches(row_ids(session, question, names).values())
+        for batch in batches(row_ids(session, question, names, or_dropped=or_dropped).values())
         for row in session.scalars(_WITH_ITEMS.where(ItemQuestionRow.id.in_(batch)))
     }
 

@@ -111,10 +111,10 @@ def _store(
     session: CampaignSession, model: ModelRow, question: Question, new: Sequence[Prediction]
 ) -> None:
     names = [each.item for each in new]
-    row_ids, unfit = items.row_ids(session, question.name, names), set()
-    new = [each for each in new if each.item in row_ids]  # without dropped items
+    # A dropped item may be brought back, and the file is not read again then.
+    row_ids, unfit = items.row_ids(session, question.name, names, or_dropped=True), set()
     if type(question).check_fit is not Question.check_fit:
-        rows = items.named(session, question.name, names)
+        rows = items.named(session, question.name, names, or_dropped=True)
         unfit = {each.item for each in new if not _fits(each, rows[each.item].record())}
     answers = [
         models.NewAnswer(row_ids[item], None if item in unfit else value, confidence)

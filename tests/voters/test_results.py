@@ -154,3 +154,32 @@ def test_models_answers_of_every_type_are_kept_on_postgres(make_world, postgres_
     ]
     write_rows(world.folder / "gpt.csv", rows[:2])
     assert api.status(world.file).models[0].answers == 3
+
+
+def test_aggregate_keeps_the_controls_that_only_a_model_answered():
+    answers = [{"item": name, "label": said(name)} for name in ITEMS + CONTROLS]
+    known = [{"item": name, "label": truth(name)} for name in [*CONTROLS, "i1", "i999"]]
+    votes = [each for each in VOTES if each["item"] in {"i0", "i7"}]
+    found = api.aggregate(votes, controls=known, model_votes=answers)
+    assert Counter(found.sources) == {"expert": 41, "both": 2, "model": 97}
+    assert found.labels[found.items.index("i1")] == truth("i1")
+    assert "left out 1 control" in " ".join(found.notes)
+
+
+def test_a_models_label_outlasts_a_drop_and_is_marked_by_document(tmp_path):
+    rows = [(n, f"Sentence {n}.", truth(n), n) for n in ITEMS + CONTROLS]
+    write_rows(tmp_path / "items.csv", [("id", "text", "gpt", "document"), *rows])
+    write_controls(tmp_path, len(CONTROLS))
+    models = [{"name": "gpt", "predictions": "items.csv"}]
+    file = write_campaign(tmp_path, models=models, policy={"target_accuracy": 0.85})
+    migrated(tmp_path / "campaign.db", "pipeline")
+    api.import_votes(file, VOTES)
+    table = api.export_documents(file, evidence=True)
+    alone = [row[0] for row in api.export(file).rows if "model" in row]
+    assert [row[0] for row in table.rows if ", by a model]" in row[2]] == alone != []
+    assert f"a sentence of {len(alone)} cells" in table.notes[-1]
+
+    api.drop_item(file, "i0")
+    write_rows(tmp_path / "items.csv", [("id", "text", "gpt", "document"), *reversed(rows)])
+    api.undo(file, "i0")
+    assert api.item_detail(file, "i0").summary.source == "both"
