@@ -12,6 +12,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
 
+from mturk_pipeline.campaign.comments import with_comments_of
 from mturk_pipeline.campaign.keys import needs_list
 from mturk_pipeline.campaign.yaml_file import MAX_BYTES, read_yaml
 from mturk_pipeline.errors import PipelineError
@@ -54,14 +55,7 @@ def with_settings(file: Path, changes: Mapping[str, Any]) -> str:
             is_number = isinstance(value, str) and _NUMBER.fullmatch(value)
             _set(document, key, yaml.load(value) if is_number else value)
     yaml.dump(document, out)
-    # The comments within a list or section that was replaced have gone with it.
-    kept = set(map(str.strip, out.getvalue().splitlines()))
-    lost = [
-        line
-        for line in map(str.strip, before.splitlines())
-        if line.startswith("#") and line not in kept
-    ]
-    return out.getvalue() + "".join(f"{line}\n" for line in lost)
+    return with_comments_of(before, out.getvalue())
 
 
 def _set(section: Any, key: str, value: Any) -> None:

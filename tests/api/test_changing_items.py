@@ -171,7 +171,7 @@ def test_a_setting_changes_with_the_comments_kept_or_not_at_all(world):
     file.write_text("# Mine\n" + file.read_text().replace("budget: 100", "budget: 100  # a grant"))
     api.change_settings(file, {"budget": "120.50", "task.title": "yes: or #no"})
     text = file.read_text()
-    assert text.startswith("# Mine\nbudget: 120.50 # a grant\n")
+    assert text.startswith("# Mine\nbudget: 120.50  # a grant\n")
     assert api.settings_of(file).task.title == "yes: or #no"
     for refused in ({"budget": "lots"}, {"budgte": "1"}, {"task.labels": ["a", "b"]}):
         with pytest.raises(PipelineError):
