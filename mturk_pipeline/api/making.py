@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mturk_pipeline.api.checking import check
+from mturk_pipeline.api.editing import ADDED_SUFFIX
 from mturk_pipeline.campaign.from_values import (
     as_yaml,
     campaign_of,
@@ -50,6 +51,9 @@ def make_campaign(
     }
     if isinstance(models := settings.get("models"), list | tuple):
         settings["models"] = [dict(each) if isinstance(each, Mapping) else each for each in models]
+    # Controls that were labelled in the console or by `make_control` since the last call.
+    if (added := file.with_name(file.stem + ADDED_SUFFIX)).is_file() and added.stat().st_size:
+        settings.setdefault("added_controls", added.name)
     if class_types := class_types_of(settings.get("task")):
         settings.setdefault("class_types", class_types)
     with tempfile.TemporaryDirectory() as trial:
@@ -65,7 +69,7 @@ def make_campaign(
                 settings.setdefault("column_types", types)
         _check(settings, file, Path(trial))
         for section, key, draft in saved:
-            write_if_changed(draft.read_text(), file.with_name(draft.name))
+            write_if_changed(draft.read_text("utf-8"), file.with_name(draft.name))
             section[key] = draft.name
     write_if_changed(FIRST_LINE + as_yaml(settings), file)
     return file

@@ -186,3 +186,8 @@ def test_a_rehearsal_and_an_estimate_from_frames():
     shares = api.estimate(truth.assign(half=truth["item"] // 10), by="half").to_pandas()
     assert list(shares["estimate"]) == pytest.approx([0.25, 0.75, 0.3, 0.7, 0.2, 0.8])
     assert list(shares["group"][2:]) == [0, 0, 1, 1]
+
+
+def test_running_the_cell_again_keeps_the_controls_that_were_labelled_since(tmp_path):
+    api.make_control(make(tmp_path), "10", "0")
+    assert api.check(make(tmp_path)).controls == 1
