@@ -55,6 +55,7 @@ from .editing import (
     remove_control as remove_control,
     require_own_images as require_own_images,
     settings_of as settings_of,
+    store_items as store_items,
     try_settings as try_settings,
 )
 from .estimating import Estimates as Estimates, estimate as estimate

@@ -53,6 +53,12 @@ def change_settings(file: str | Path, changes: Mapping[str, Any]) -> None:
         write_text(text, file)
 
 
+def store_items(campaign: CampaignSource) -> None:
+    """Take the files into the database now. Until that is done, every call reads them anew."""
+    with writing(campaign, or_new=True):
+        pass
+
+
 def make_control(
     file: str | Path,
     item: str,

@@ -1,16 +1,20 @@
 """The forms that the way through Chromium leaves out."""
 
 import io
+import re
 from contextlib import contextmanager
+from shutil import copytree
 
 import httpx
 import pytest
 from PIL import Image
 
 from mturk_pipeline import api
+from mturk_pipeline.console.pages.setup import QUESTION_FIELDS
 from mturk_pipeline.console.server import open_console
 from tests.api.running import daemon
 from tests.collect.world import lie, truth, write_campaign, write_controls, write_items
+from tests.databases import migrated
 from tests.processes.lab import eventually
 from tests.test_releases import RELEASES, unpack
 
@@ -143,3 +147,61 @@ def test_uploads_become_a_campaign_that_gains_a_question(client, kind):
     assert saved.is_success, saved.text
     questions = api.settings_of(client.home / kind).questions
     assert [(each.name, each.required) for each in questions] == [("tone", True), ("why", False)]
+
+
+def test_an_upload_is_stored_at_once_and_its_columns_can_still_be_corrected(client):
+    form = {"name": "table", "kind": "table", "type": "classify", "labels": "a\nb"}
+    table = ("t.csv", b"id,code,text,note\n1,x,One.,First.\n2,y,Two.,Second.\n")
+    settings = client.post("/new", data=form, files={"files": table}).json()["go"]
+    assert (client.home / "table/campaign.db").exists()
+    for role, header in (("text", "note"), ("id", "code")):
+        assert client.post(settings, data={f"columns.{role}": header}).is_success
+    found = api.search_items(client.home / "table").items
+    assert [(each.item.id, each.item.text) for each in found] == [("x", "First."), ("y", "Second.")]
+
+
+@pytest.fixture
+def unstarted(tmp_path):
+    """For volunteers, with a question that has a key which the form lacks."""
+    write_items(tmp_path, 2)
+    question = {"name": "tone", "labels": ["a", "b"], "instructions": "Ignore irony."}
+    task, hit = {"title": "Say", "questions": [question]}, {"reward": 0}
+    file = write_campaign(tmp_path, controls=None, task=task, hit=hit, marketplace="local")
+    migrated(tmp_path / "campaign.db", "pipeline")
+    with client_of(tmp_path, file) as client:
+        yield client
+
+
+def test_a_renamed_question_keeps_its_instructions_and_an_old_page_undoes_nothing(unstarted):
+    url = f"{unstarted.url}/settings"
+    seen = unstarted.get(url).text.split('name="questions_seen" value="')[1][:64]
+    typed = dict.fromkeys(QUESTION_FIELDS, "") | {"labels": "a\nb", "required": "yes"}
+    form = {f"question.{key}": each for key, each in typed.items()} | {"questions_seen": seen}
+    for name, status in (("mood", 200), ("tone", 409)):
+        edit = {"question.name": name, "question.type": "multilabel"}
+        assert unstarted.post(url, data=form | edit).status_code == status
+    (question,) = api.settings_of(unstarted.file).questions
+    assert (question.name, question.instructions) == ("mood", "Ignore irony.")
+    assert "results/estimate" not in unstarted.get(f"{unstarted.url}/results").text
+
+
+def test_a_priced_model_needs_a_confirmation_though_workers_are_unpaid(unstarted):
+    model = {"name": "m", "endpoint": "http://127.0.0.1:1/v1", "model": "m"}
+    api.change_settings(unstarted.file, {"models": [model | {"input_price": 1, "output_price": 1}]})
+    assert "$100.00" in unstarted.post(f"{unstarted.url}/start").json()["confirm"]
+
+
+def test_higher_pay_in_a_started_campaign_needs_a_confirmation(finished):
+    asked = finished.post(f"{finished.url}/settings", data={"hit.reward": "10"}).json()["confirm"]
+    assert "$10.00 for a HIT" in asked
+    assert api.settings_of(finished.file).hit.reward < 1
+
+
+def test_a_copied_campaign_never_gives_the_originals_training_set(client, tmp_path):
+    copytree(client.home, tmp_path / "a")
+    copytree(client.home, tmp_path / "b")
+    api.drop_item(tmp_path / "b", "i0")
+    with client_of(tmp_path, None) as both:
+        links = re.findall(r'href="(/training-sets/trial.csv[^"]*)', both.get("/").text)
+        assert ["i0," in both.get(link).text for link in links] == [True, False]
+        assert both.get("/training-sets/trial.csv").status_code == 409

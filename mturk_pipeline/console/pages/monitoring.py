@@ -62,12 +62,17 @@ def training_set(visit: Visit) -> Response:
 
 
 def _named(visit: Visit, name: str) -> api.Campaign | None:
+    """A copied folder has its original's name, so the console's own links give the key too."""
+    named = []
     for each in [*visit.workspace.campaigns.values()]:
         with suppress(PipelineError):
             daemon = each.daemon()
-            if (campaign := daemon.campaign if daemon else api.settings_of(each.file)).name == name:
-                return campaign
-    return None
+            campaign = daemon.campaign if daemon else api.settings_of(each.file)
+            if campaign.name == name and visit.text("key") in {"", each.key}:
+                named.append(campaign)
+    if len(named) > 1:
+        raise api.Conflict(f"Several campaigns are called '{name}'. Use a link on the first page.")
+    return next(iter(named), None)
 
 
 ROUTES = [

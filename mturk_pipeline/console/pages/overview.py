@@ -61,7 +61,7 @@ def accuracy(visit: Visit) -> Response:
 
 def start(visit: Visit) -> Response:
     campaign = api.settings_of(visit.campaign.file)
-    if campaign.hit.reward or campaign.prolific or campaign.workers.bonus:
+    if _can_spend(campaign):
         limit = money(campaign.budget, campaign.currency)
         visit.confirm(f"Start '{campaign.name}', and let it spend up to {limit}?")
     visit.campaign.start(visit.confirm)
@@ -102,6 +102,13 @@ def change_budget(visit: Visit) -> Response:
         )
     api.change_settings(campaign.file, {"budget": typed})
     return go(say=f"The budget is now {money(budget, campaign.currency)}.")
+
+
+def _can_spend(campaign: api.Campaign) -> bool:
+    """Even with no reward, a marketplace may charge its least fee, and a model its price."""
+    pays = campaign.hit.reward or campaign.prolific or campaign.workers.bonus
+    has_prices = any(model.input_price or model.output_price for model in campaign.models)
+    return bool(pays or has_prices or campaign.fee_schedule.minimum)
 
 
 @cached(TTLCache(64, ACCURACY_SECONDS), lock=threading.Lock())

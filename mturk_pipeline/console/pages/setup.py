@@ -1,8 +1,10 @@
 """Make a campaign from uploaded files, write its questions, and check it."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 from functools import reduce
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,10 @@ from starlette.responses import Response
 
 from mturk_pipeline import api
 from mturk_pipeline.console.uploads import new_folder, save, save_one
-from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go, sandboxed
+from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go, money, sandboxed
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.messages import count_of
+from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.registry import question_type
 
 UPLOADS = "uploads"
@@ -88,6 +91,7 @@ def create(visit: Visit) -> Response:
             **own,
         )
         api.require_own_images(made.file)
+        api.store_items(made.file)
     campaign = visit.workspace.add(made.file)
     read = f"Read {count_of(made.items, 'item')} and {count_of(made.controls, 'control')}."
     return go(f"{campaign.url}/settings", visit.reworded(" ".join([read, *made.notes])))
@@ -99,6 +103,7 @@ def settings_form(visit: Visit) -> Response:
     return visit.page(
         "settings.html",
         values=values,
+        questions_seen=_digest_of_questions(campaign),
         columns=api.item_columns(campaign),
         fields=FIELDS,
         roles=ROLES,
@@ -109,8 +114,13 @@ def settings_form(visit: Visit) -> Response:
 
 def save_settings(visit: Visit) -> Response:
     file = visit.campaign.file
-    changes = dict(_changes(visit, api.settings_of(file)))
-    api.require_own_images(_tried(file, changes))
+    before = api.settings_of(file)
+    changes = dict(_changes(visit, before))
+    api.require_own_images(tried := _tried(file, changes))
+    # Before it runs, Start asks. A campaign for volunteers has started without that question.
+    if tried.hit.reward > before.hit.reward and api.overview(file).status.polled_at:
+        pay, limit = (money(each, tried.currency) for each in (tried.hit.reward, tried.budget))
+        visit.confirm(f"Pay {pay} for a HIT, and let '{tried.name}' spend up to {limit} in all?")
     api.change_settings(file, changes)
     following = f"{visit.campaign.url}/review?queue=unposted" if visit.text("next") else ""
     return go(following, "Saved." if changes else "Nothing has changed.")
@@ -166,14 +176,23 @@ def _changes(visit: Visit, campaign: api.Campaign) -> Iterator[tuple[str, Any]]:
         for start in ("question.", "was.question.")
     )
     if now != before:
+        if visit.text("questions_seen") not in {"", _digest_of_questions(campaign)}:
+            raise api.Conflict("The questions were changed after you opened this page.")
         forms = [dict(zip(QUESTION_FIELDS, each, strict=True)) for each in zip(*now, strict=False)]
-        yield from _question_changes(campaign, [each for each in forms if each["type"]]).items()
+        # The page shows the campaign's questions in order, and then a blank one.
+        paired = zip_longest(forms, campaign.questions[: len(forms)])
+        questions = [_question(form, old) for form, old in paired if form["type"]]
+        yield from _question_changes(campaign, questions).items()
 
 
-def _question_changes(campaign: api.Campaign, forms: list[dict[str, str]]) -> dict[str, Any]:
-    if not forms:
+def _digest_of_questions(campaign: api.Campaign) -> str:
+    return hashlib.sha256(repr(campaign.questions).encode()).hexdigest()
+
+
+def _question_changes(campaign: api.Campaign, questions: list[dict[str, Any]]) -> dict[str, Any]:
+    if not questions:
         raise PipelineError("A campaign needs a question. Choose a type for one.")
-    first, *others = questions = [_question(campaign, each) for each in forms]
+    first, *others = questions
     # The short way to write a lone question, for as long as it can say all that was typed.
     short = ("type", "labels", "scale", "cant_tell")
     is_plain = first.keys() <= {"name", *short} and first["name"] == campaign.questions[0].name
@@ -182,14 +201,13 @@ def _question_changes(campaign: api.Campaign, forms: list[dict[str, str]]) -> di
     return {**dict.fromkeys(f"task.{key}" for key in short), "task.questions": questions}
 
 
-def _question(campaign: api.Campaign, form: dict[str, str]) -> dict[str, Any]:
+def _question(form: dict[str, str], old: Question | None) -> dict[str, Any]:
     """Keys that the form lacks are kept."""
     typed = {field: text.strip() for field, text in form.items()}
     name, kind = typed["name"], typed["type"]
-    old = next(
-        (each for each in campaign.questions if (each.name, each.type) == (name, kind)), None
-    )
-    question = old.model_dump(mode="json", exclude_defaults=True) if old else {}
+    kept = None if old and old.type == kind else {"instructions"}
+    question = old.model_dump(mode="json", include=kept, exclude_defaults=True) if old else {}
+    question.pop("name", None)
     scale = question.get("scale", {}) | {key: typed[key] for key in SCALE_KEYS}
     own = {
         "labels": _lines(typed["labels"]),
