@@ -7,7 +7,7 @@ from heapq import merge
 from itertools import groupby
 from statistics import fmean
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, case, func, select
 
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.documents.items import MIXED, NOT_MENTIONED, UNRESOLVED
@@ -16,8 +16,8 @@ from mturk_pipeline.files.cell_types import typed_name
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.files.writing import Cell
 from mturk_pipeline.messages import count_of, quote
-from mturk_pipeline.questions.base import Question
-from mturk_pipeline.records import Source, Value
+from mturk_pipeline.questions.base import Question, column
+from mturk_pipeline.records import Item, Source, Value
 from mturk_pipeline.results.entries import Entries, Entry, WithEntries
 from mturk_pipeline.results.tables import DECIMALS, Export, Row, stored_type
 from mturk_pipeline.store.sessions import CampaignSession
@@ -144,13 +144,29 @@ def _listed(
     if campaign.controls != campaign.items:
         with_items = select(ItemRow.document).where(is_item).correlate(None)
         is_wanted &= ItemRow.document.in_(with_items)
-    components = select(ItemRow.component).where(is_wanted).group_by(ItemRow.component)
+    component = _component(session, campaign, is_item)
+    named = select(component.label("component"), ItemRow.position).where(is_wanted).subquery()
+    components = select(named.c.component).group_by(named.c.component)
     start = func.min(ItemRow.position).over(partition_by=ItemRow.document)
-    query = select(ItemRow.name, start, ItemRow.document, ItemRow.component, ItemRow.text)
+    query = select(ItemRow.name, start, ItemRow.document, component, ItemRow.text)
     return (
-        list(session.scalars(components.order_by(func.min(ItemRow.position)))),
+        list(session.scalars(components.order_by(func.min(named.c.position)))),
         _grouped(entries.beside(query.where(is_wanted).order_by(start, ItemRow.position))),
     )
+
+
+def _component(
+    session: CampaignSession, campaign: Campaign, is_item: ColumnElement[bool]
+) -> ColumnElement[str]:
+    """An item that is also a control keeps its component, even if the controls' file has none."""
+    query = select(ItemRow.name, ItemRow.columns).where(is_item, ItemRow.is_control)
+    listed = {
+        name: component
+        for name, cells in session.execute(query.where(ItemRow.component == ""))
+        if (component := column(Item(name, columns=cells), campaign.columns.component).strip())
+    }
+    own = ItemRow.component.expression
+    return case(listed, value=ItemRow.name, else_=own) if listed else own
 
 
 def _grouped(rows: Iterator[WithEntries]) -> Iterator[_Document]:

@@ -327,3 +327,15 @@ def test_a_sample_of_the_exports_rows_estimates_the_shares_of_those_rows(tmp_pat
     found = api.estimate(campaign, records(api.export(campaign)))
     shares = {name: each.estimate for name, each in found.shares.items()}
     assert (found.items, shares) == (8, {"normal": 0.5, "abnormal": 0.5, "odd": 0})
+
+
+def test_an_item_that_is_also_a_control_stays_in_its_cell(tmp_path, database_url):
+    rows = [("a", "It is large.", "heart", "r1"), ("b", "It beats.", "heart", "r1")]
+    write_rows(tmp_path / "items.csv", [("id", "text", "part", "document"), *rows])
+    write_rows(tmp_path / "known.csv", [("id", "text", "label"), (*rows[0][:2], "abnormal")])
+    settings = {"name": "chests", "items": "items.csv", "controls": "known.csv", "budget": 9}
+    settings |= {"task": TASK, "columns": {"component": "part"}, "database": database_url}
+    (tmp_path / "campaign.yaml").write_text(yaml.safe_dump(settings))
+    api.import_votes(tmp_path, [{"item": "b", "worker": w, "label": "normal"} for w in "abc"])
+    table = api.export_documents(tmp_path, any_label="abnormal")
+    assert records(table) == [{"document": "r1", "heart": "abnormal"}]
