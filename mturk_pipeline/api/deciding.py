@@ -99,7 +99,7 @@ def undo(
 ) -> None:
     """Bring back a dropped item, or else take back its decision or its request for more votes.
 
-    With `audit`, take back its answer for the audit.
+    A decision that it replaced holds again. With `audit`, take back its answer for the audit.
     """
     with changing(campaign, item, task, seen, or_dropped=True) as change:
         session, campaign, row = change.session, change.campaign, change.row
@@ -109,7 +109,7 @@ def undo(
         elif not audit and row.item.dropped:
             by_hand.set_dropped(session, campaign, row, author(by), dropped=False)
         elif not audit and row.decision is not None:
-            by_hand.decide(session, campaign, {row: None}, author(by))
+            by_hand.undo_decision(session, campaign, row, author(by))
         elif not audit and row.least_votes:
             by_hand.ask_for_votes(session, campaign, row, 0)
             change.record("no more votes asked for", by)

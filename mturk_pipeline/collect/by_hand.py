@@ -17,6 +17,8 @@ from mturk_pipeline.store.sessions import CampaignSession
 from mturk_pipeline.store.tables import ItemQuestionRow, VoteRow, WorkerRow
 from mturk_pipeline.store.votes import NewVote
 
+DECIDED, UNDONE, RESTORED = "decided", "decision undone", "earlier decision restored"
+
 
 def add_votes(
     session: CampaignSession, campaign: Campaign, question: Question, new: VoteColumns
@@ -64,22 +66,33 @@ def decide(
     campaign: Campaign,
     labels: Mapping[ItemQuestionRow, Value | None],
     by: str,
+    action: str = DECIDED,
 ) -> int:
-    """A decision settles an item, or confirms or corrects a control, and None takes one back.
-
-    Returns how many are new.
-    """
+    """A decision settles an item, or confirms or corrects a control. Returns how many are new."""
     changed = [row for row, label in labels.items() if row.decision != label]
     for row in changed:
         row.decision, row.doubtful = labels[row], False
         session.questions[row.question].changes += 1
-        action = "decision undone" if row.decision is None else "decided"
         events.add(session, action, row.name, by, row.question, row.decision)
     policies = policies_for(campaign)
     if any(row.truth is not None for row in changed):
         derived_state.rebuild(session, policies, [])
     derived_state.refresh_items(session, policies, changed)
     return len(changed)
+
+
+def undo_decision(
+    session: CampaignSession, campaign: Campaign, row: ItemQuestionRow, by: str
+) -> None:
+    """If it replaced another, that one holds again."""
+    decisions: list[Value | None] = []
+    for event in events.of_item(session, row.name, row.question):
+        if event.action == DECIDED:
+            decisions.append(event.value)
+        elif event.action in {UNDONE, RESTORED}:
+            decisions = decisions[:-1]
+    earlier = decisions[-2] if len(decisions) > 1 and decisions[-2] != row.decision else None
+    decide(session, campaign, {row: earlier}, by, UNDONE if earlier is None else RESTORED)
 
 
 def ask_for_votes(

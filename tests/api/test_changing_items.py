@@ -52,6 +52,15 @@ def test_a_decision_names_its_author_is_never_overwritten_unseen_and_can_be_undo
         api.undo(file, "i0")
 
 
+def test_undoing_a_changed_decision_brings_back_the_one_before(world):
+    for answer in ("yes", "no"):
+        api.decide_item(world.file, "i0", answer, seen=api.item_detail(world.file, "i0").version)
+    api.undo(world.file, "i0")
+    assert exported(world.file)["i0"] == "yes"
+    api.undo(world.file, "i0")
+    assert "i0" not in exported(world.file)
+
+
 def test_a_dropped_item_stays_out_after_an_edit_and_comes_back_with_its_votes(world):
     file, before = world.file, world.status()
     api.drop_item(file, "i2")
