@@ -1,6 +1,7 @@
 """Run campaigns in a thread, as a notebook and the console do."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 
@@ -10,8 +11,8 @@ from mturk_pipeline.api.watching import RunningCampaign
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.settings import Campaign
 
-# The longest that `start` waits for a link.
-START_SECONDS = 60
+# The longest that `start` waits for the first poll, and how often it looks.
+START_SECONDS, LOOK_SECONDS = 60, 0.05
 
 
 class Run:
@@ -59,18 +60,17 @@ def start(
 ) -> Run:
     """`run` in the background, as a notebook needs it. It ends at the latest when Python does.
 
-    Returns once workers have a link, and raises whatever keeps the daemon from starting.
+    Returns after the first poll, with workers' links. Raises whatever keeps it from starting.
     """
     loaded = [load_campaign(campaign) for campaign in campaigns]
     for campaign in loaded:
         require_confirmation(campaign, confirm)
-    started, ready = Run(loaded, interrupt or threading.Event()), threading.Event()
+    started = Run(loaded, interrupt or threading.Event())
 
     def announce(link: Link) -> None:
         started.links.append(link)
         if on_link:
             on_link(link)
-        ready.set()
 
     def work() -> None:
         try:
@@ -88,14 +88,15 @@ def start(
             started._outcomes.set_exception(error)
         else:
             started._outcomes.set_result(outcomes)
-        ready.set()
 
     threading.Thread(target=work, daemon=True).start()
+    deadline = time.monotonic() + START_SECONDS
     try:
-        ready.wait(START_SECONDS)
+        while started.wait(LOOK_SECONDS) is None and time.monotonic() < deadline:
+            if started.running and all(each.has_started for each in started.running):
+                break
     except KeyboardInterrupt:
         # The caller gets no handle, so nothing else could end it.
         started.end()
         raise
-    started.wait(0)
     return started

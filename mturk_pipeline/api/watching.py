@@ -50,6 +50,11 @@ class RunningCampaign:
         return self._runner.collector is not None
 
     @property
+    def has_started(self) -> bool:
+        """Whether its first poll is over, so that workers have their links if there are any."""
+        return self._runner.has_tried_to_poll
+
+    @property
     def poll_age_seconds(self) -> float:
         return time.monotonic() - self._runner.polled_at
 

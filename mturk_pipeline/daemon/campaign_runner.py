@@ -48,6 +48,7 @@ class CampaignRunner:
         self.refusal: str | None = None
         self.collector: Collector | None = None
         self.polled_at = time.monotonic()
+        self.has_tried_to_poll = False
         self._claims, self._open_backend, self._on_link = claims, open_backend, on_link
         self._backend: MarketplaceBackend | None = None
         self._resources = ExitStack()
@@ -105,6 +106,8 @@ class CampaignRunner:
                 self._log.info("Polling works again.")
             self.trouble, self.polled_at = None, time.monotonic()
             return pause
+        finally:
+            self.has_tried_to_poll = True
         return None
 
     def _poll(self) -> float | None:

@@ -1,6 +1,7 @@
 """Campaigns made from Python values, their results as frames, and the daemon in the background."""
 
 import inspect
+import time
 from datetime import date
 
 import numpy as np
@@ -162,6 +163,15 @@ def test_a_daemon_in_the_background_gives_its_link_and_can_be_stopped(tmp_path):
     finally:
         assert run.stop() == {"a": "stopped"}
     assert api.status(campaign).open_hits == 0
+
+
+def test_start_returns_with_every_personal_link(tmp_path):
+    campaign = make(tmp_path / "a", invitations={"personal": 3})
+    run = api.start(campaign, on_link=lambda _: time.sleep(0.1))
+    try:
+        assert len(run.links) == 3
+    finally:
+        run.end()
 
 
 def test_every_function_that_takes_a_table_takes_a_frame():
