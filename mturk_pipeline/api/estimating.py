@@ -17,6 +17,7 @@ from mturk_pipeline.consensus.estimates import (
 from mturk_pipeline.documents.items import shared_id
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cell_types import typed_name
+from mturk_pipeline.files.cells import notes_on_missing_marks
 from mturk_pipeline.files.sources import is_folder
 from mturk_pipeline.files.tables import TableSource, name_of
 from mturk_pipeline.importers.model_votes import AnswerFile, read_answers, read_sample
@@ -73,7 +74,8 @@ def estimate(
             "Keep the rows of one, or combine them first with `aggregate --model-votes`."
         )
     classes = None if numeric else _classes(path, (each.label for each in file.answers))
-    sample = None
+    marks = (f"{path}: {note}" for note in notes_on_missing_marks(classes or ()))
+    file, sample = replace(file, notes=(*file.notes, *marks)), None
     if known is not None:
         sample = _Sample(name_of(known), read_sample(known, classes or (), numeric=numeric))
     return _of_answers(path, file, classes, sample, by, level, width)

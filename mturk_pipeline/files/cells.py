@@ -3,13 +3,15 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from mturk_pipeline.characters import plain
 from mturk_pipeline.messages import listing, quote
 
 FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+# What R, pandas, SQL and Excel write for a missing value. Any of them may also be a real label.
+_MISSING_MARKS = ("NA", "<NA>", "NaN", "nan", "NULL", "#N/A")
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -52,6 +54,12 @@ def match_label(typed: str, labels: Sequence[str]) -> str:
         if label_key(label) == label_key(typed):
             return label
     raise ValueError(f"{quote(typed)} is not a label. Use one of {listing(labels)}.")
+
+
+def notes_on_missing_marks(labels: Iterable[str]) -> Iterator[str]:
+    for label in labels:
+        if label in _MISSING_MARKS:
+            yield f"{quote(label)} counts as a label. If it marks a missing one, empty those cells."
 
 
 def with_component(text: str, component: str) -> str:

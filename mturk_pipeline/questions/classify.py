@@ -20,7 +20,7 @@ from mturk_pipeline.consensus.tally import tally
 from mturk_pipeline.consensus.vote_matrix import MAX_CELLS
 from mturk_pipeline.consensus.votes import TIE, UNKNOWN, ClassVotes
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.cells import label_key, match_label
+from mturk_pipeline.files.cells import label_key, match_label, notes_on_missing_marks
 from mturk_pipeline.messages import likeness, nearest, quote
 from mturk_pipeline.questions.base import CANT_TELL, Question, StoppingRule
 from mturk_pipeline.questions.vote_columns import Consensus, VoteColumns
@@ -180,7 +180,7 @@ def labels_among(counts: Counter[str]) -> tuple[tuple[str, ...], list[str]]:
     """The labels in a file, each in its commonest spelling, and notes on any that look mistyped."""
     rarest_first = sorted(counts, key=lambda each: (counts[each], -len(each), each))
     labels = tuple(sorted({label_key(each): each for each in rarest_first}.values()))
-    notes = []
+    notes = list(notes_on_missing_marks(labels))
     for rare in labels if len(labels) <= MAX_LABELS else ():
         common = [label for label in labels if counts[label] >= 20 * counts[rare]]
         if common and not rare.isdigit() and likeness(rare, meant := nearest(rare, common)) >= 0.8:

@@ -33,6 +33,11 @@ def test_biased_labels_are_corrected_and_an_unaudited_group_is_marked(files, cap
     assert "'2021' are uncorrected" in err
 
 
+def test_a_class_that_may_mark_a_missing_label_is_named():
+    found = estimate([{"item": 1, "label": "NA"}, {"item": 2, "label": "EU"}])
+    assert "'NA' counts as a label" in found.notes[0]
+
+
 def test_without_a_sample_the_shares_are_called_uncorrected(files, capsys):
     command.estimate(files[0])
     out, err = capsys.readouterr()

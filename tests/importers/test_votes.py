@@ -151,6 +151,12 @@ def test_a_score_that_a_statistics_package_marks_as_missing_is_no_vote(file):
     assert_each(votes.notes, ("2 empty answers",))
 
 
+def test_a_class_that_may_mark_a_missing_answer_is_kept_and_named(file):
+    votes = read_vote_file(file("item,worker,label\na,x,NA\nb,x,EU\nc,x,None"))
+    assert votes.question.classes == ("EU", "NA", "None")
+    assert_each(votes.notes, ("'NA' counts as a label",))
+
+
 def test_guessed_columns_are_told(file):
     notes = read_vote_file(file("task,Worker,response\na,x,yes\na,y,no")).notes
     assert_each(notes, ("--column item=task --column label=response",))
