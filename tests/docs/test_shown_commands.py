@@ -66,7 +66,7 @@ class Reader:
         ready = next((said for name, said in SERVERS.items() if line.startswith(name)), None)
         if not ready:
             self.printed = command(*arguments)
-            if arguments[0] == "stop":  # the daemon then ends by itself
+            if "stop" in arguments[:2]:  # the server then ends by itself
                 assert self.servers.pop().exit_code() == 0
             return None
         self.servers.append(self.lab.start(*arguments))
