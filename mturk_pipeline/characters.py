@@ -8,6 +8,8 @@ UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Tabs and line breaks included. Names, ids and lines of output have none of these.
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+# Scripts that are written without spaces, with their punctuation.
+UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
 
 _CONTROLS = re.compile(f"{CONTROL.pattern}+")
 # A workbook spells these as _x0001_, and so must spell the underscore of a literal _x0001_.

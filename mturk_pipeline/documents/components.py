@@ -5,8 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from mturk_pipeline.characters import UNSTORABLE, plain
-from mturk_pipeline.documents.splitting import UNSPACED
+from mturk_pipeline.characters import UNSPACED, UNSTORABLE, plain
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.cells import list_cell
 from mturk_pipeline.files.tables import TableSource, read_table
@@ -16,7 +15,12 @@ COMPONENT_HEADERS = ("component", "name")
 TERM_HEADERS = ("terms", "term", "synonyms")
 
 # A word, or one character of a script without spaces, or a symbol. Hyphens only separate words.
-_TOKEN = re.compile(rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f])+|[^\s\-‐‑–]")
+# The ranges are Thai, then accents and Indian scripts, whose vowel signs are no letters to Python.
+_WORD = rf"(?:[^\W{UNSPACED}\u0e00-\u0e7f]|[\u0300-\u036f\u0900-\u0963\u0971-\u0dff])+"
+_TOKEN = re.compile(rf"{_WORD}|[^\s\-‐‑–]")
+# A word that was hyphenated at the end of a line, as "kid-neys", is one token.
+_JOINED_TOKEN = re.compile(rf"{_WORD}(?:[-‐]{_WORD})?|[^\s\-‐‑–]")
+_HYPHEN = re.compile("[-‐]")
 # Singular and plural endings in English, with those that it took from Latin and Greek.
 _ENDINGS = [
     ("y", "ies"),
@@ -88,23 +92,31 @@ class TermFinder:
 
     def mentions(self, text: str) -> dict[str, list[tuple[int, int]]]:
         """The start and end of each mention, by component, in the order of the text."""
-        tokens = list(_TOKEN.finditer(text))
-        words = [_key(token[0]) for token in tokens]
+        matches = list(self._matches(text, _TOKEN))
+        if _HYPHEN.search(text):
+            matches += self._matches(text, _JOINED_TOKEN)
+            matches.sort(key=lambda match: (match[0], -match[1]))
         found: dict[str, list[tuple[int, int]]] = {}
+        for start, end, component in matches:
+            spans = found.setdefault(component, [])
+            if not spans or spans[-1][1] <= start:
+                spans.append((start, end))
+        return found
+
+    def _matches(self, text: str, token: re.Pattern[str]) -> Iterator[tuple[int, int, str]]:
+        tokens = list(token.finditer(text))
+        words = [_key(each[0]) for each in tokens]
         for at, word in enumerate(words):
             for length in self._lengths.get(word, ()):
                 phrase = tuple(words[at : at + length])
                 for component in self._components.get(phrase, ()):
-                    spans = found.setdefault(component, [])
-                    if not spans or spans[-1][1] <= tokens[at].start():
-                        spans.append((tokens[at].start(), tokens[at + len(phrase) - 1].end()))
-        return found
+                    yield tokens[at].start(), tokens[at + len(phrase) - 1].end(), component
 
 
 def _key(word: str) -> str:
     if word.isascii():
-        return word.lower()
-    return unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
+        return word.lower().replace("-", "")
+    return _HYPHEN.sub("", unicodedata.normalize("NFKC", word)).casefold().replace("’", "'")
 
 
 def _forms(term: str) -> Iterator[tuple[str, ...]]:

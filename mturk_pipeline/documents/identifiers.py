@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib import import_module
 
+from mturk_pipeline.characters import UNSPACED
 from mturk_pipeline.records import Item
 
 # Whose lists of common given names are used, less those that are everyday words in a report.
@@ -20,6 +21,12 @@ ALSO_WORDS = frozenset(["Crystal", "Gene", "Max", "Ray"])
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
+# In French, German, Portuguese and Spanish.
+_OTHER_MONTH = (
+    r"(?:j[aä]n(?:vier|uar|ner|eiro)|enero|f[eé](?:vrier|bruar|vereiro|brero)|m[aä]r(?:s|z|[çz]o)"
+    r"|a[bv]ril|ma(?:io?|yo)|juin|jun(?:io?|ho)|juillet|jul(?:io?|ho)|août|agosto|okt(?:ober)?"
+    r"|dez(?:ember)?|(?:sep?t|nov|d[eéi][cz])i?embr[eo]|o[cu]t[ou]br[eo])"
 )
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 _MONTH_NUMBER = r"(?:0?[1-9]|1[0-2])"
@@ -59,7 +66,7 @@ _RECORD_NUMBER = rf"""(?ix:
         | medical\ record | social\ security
         | (?:record|chart|patient|pt|hospital|account|acct|acc|case|unit|member|insurance|policy)
           \.?\s?{_NUMBER_WORD} )
-    (?:[\s.:\#=-]{{0,3}}(?:{_NUMBER_WORD}|is|was)){{0,2}} [\s.:\#=-]{{0,4}}
+    (?:[\s.:\#=-]{{0,3}}(?:{_NUMBER_WORD}|is|was)){{0,2}} [\s.:|\#=-]{{0,4}}
     ( [a-z]{{0,4}}-?\d(?:[ -]?\d){{3}}(?!-?\d{{0,4}}\ (?:patients|cohort))
       (?:-?\w|\ \d(?=\d\d)){{0,20}} )
   | {_START} \d{{3}}-\d\d-\d{{4}} {_END} {_NO_UNIT}
@@ -109,11 +116,22 @@ _TITLED_NAME = rf"""(?x:
     ) {_REST_OF_WORD} (?:\ {_INITIALS}{_NAME_WORD}(?=:))? {_MORE_NAMES}
   | \b({_FULL_NAME}|(?<=[a-z]\ ){_NAME_WORD}),\ (?:M\.D\.|MD\b|RN\b)
 )"""
+# A bar stands between the cells of a table.
 _LABELLED_NAME = rf"""(?x:
-    \b(?i: (?:patient|name|physician|radiologist|attending|resident|surgeon):
-         | (?:signed|dictated|read|reviewed|reported|referred|ordered|interpreted)\ by:?
+    \b(?i: (?: patient(?:in)?|name|physician|radiologist|pathologist|attending|resident|surgeon
+             | consultant|author|interviewee ) (?:\ ?[:|])
+         | (?:signed|dictated|read|reviewed|reported|referred|ordered|interpreted)\ by(?:\ ?[:|])?
          | (?:discussed\ with|communicated\ to|phoned\ to) )
     \ ?({_FULL_NAME})
+  | (?: \b(?i: (?:patient(?:['’]s)?|first|last|given|family|full)\ name
+             | (?:sur|fore|vor|nach)name ) \ ?[:|]
+      | \b(?i:(?:my|his|her)\ name(?:\ is|\ was|['’]s)) )
+    \ ?({_FULL_NAME}|{_NAME_WORD})
+)"""
+_OTHER_TITLED_NAME = rf"""(?x:
+    \b(?: (?:Herrn?|Frau|Madame|Monsieur|Mme|Mlle|Señora?|Senhora?|Docteur|Doctora)[ ]
+        | (?:Dra|Sra?|Dr\.\ ?med)\.\ )
+    (?:(?:Dr|Prof|med)\.\ ?){{0,3}} {_INITIALS}{_NAME_WORD}{_MORE_NAMES}
 )"""
 _RELATIVE = rf"""(?x:
     \b(?:son|daughter|wife|husband|partner|mother|father|sister|brother|nurse)
@@ -125,7 +143,10 @@ _CAPITALISED_WORDS = rf"""(?x:
     (?=({_NAME}{_REST_OF_WORD}\ {_INITIALS}{_PARTICLES}{_NO_NAME}{_NAME}{_REST_OF_WORD}
         {_MORE_NAMES}))
 )"""
-_LONG_NUMBER = rf"{_START}(?:[A-Za-z]{{1,4}}-?\d{{6,20}}|\d{{7,20}}){_END}(?i:{_NO_UNIT})"
+_LONG_NUMBER = rf"""(?x:
+    {_START} (?: [A-Za-z]{{1,4}}-?\d{{6,20}} | \d{{7,20}}[A-Z]? | 0\d{{2,4}}\ ?/\ ?\d{{5,9}} )
+    {_END} (?i:{_NO_UNIT})
+)"""
 _LABELLED_ADDRESS = rf"""(?x:
     \b(?i:(?:lives|living|lived|resides|residing)\ at|address(?::|\ is))\ ?
     ( \d{{1,6}}[A-Za-z]?,?(?:\ {_CAPITAL}{_REST_OF_WORD}){{1,5}}(?:\.?\ \#?\d{{1,5}}\b)? )
@@ -141,9 +162,24 @@ _OTHER_ADDRESS = rf"""(?x:
       | \b(?:{_NAME}\ ){{0,2}}{_NAME},\ [A-Z]{{2}}\ \d{{5}}(?:-\d{{4}})?
       | \b[A-Z]{{1,2}}\d[A-Z\d]?\ \d(?!ST|ND|RD|TH)[ABD-HJLNP-UW-Z]{{2}}
       | \b[A-Z]\d[A-Z]\ \d[A-Z]\d
+      | \b{_NAME}[\w-]{{0,30}}\ ?(?i:stra(?:ß|ss)e|str\.|gasse|allee)\ \d{{1,4}}[a-z]?
+        (?:,?\ \d{{4,5}}\ {_NAME_WORD})?
     ) {_END} (?i:{_NO_UNIT})
 )"""
-_DATE_WITH_HYPHENS = rf"{_START}(?=\d\d-\d\d-){_DAY_AND_MONTH}-\d\d{_END}(?i:{_NO_UNIT})"
+_OTHER_DATE = rf"""(?ix:
+    {_START} (?: (?=\d\d-\d\d-){_DAY_AND_MONTH}-\d\d
+               | (?=\d\d\.\d\d\.){_DAY_AND_MONTH}\.\d\d
+               | {_DAY}(?:\.|er|\ de)?\ ?{_OTHER_MONTH}(?:\.|\ de)?\ {_YEAR} )
+    {_END} {_NO_UNIT}
+)"""
+# In Chinese and Japanese.
+_UNSPACED_DATE = rf"{_YEAR} ?年 ?{_MONTH_NUMBER} ?月 ?{_DAY} ?[日号]"
+_UNSPACED_NAME = r"""(?x:
+    (?:姓\ ?名|氏名|医师|医生|醫師|医師|签名|联系人)\ ?[:|]\ ?
+    ( (?:(?!性别|性別|年龄|审核)[\u3400-\u9fff]){2,4} )
+    (?=性别|性別|年龄|审核|[^\u3400-\u9fff]|$)
+)"""
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 @cache
@@ -170,12 +206,14 @@ class _Kind:
         # A quick test that most text fails.
         self.hint = re.compile(hint)
         self.pattern = re.compile(pattern)
+        self.reads_unspaced = bool(_UNSPACED.search(pattern))
 
 
 _TITLE = r"M[rsxiRSD.]|D[roR]|Prof|RN|dr\.|mrs\.|prof\."
-_NAME_CUE = r"(?:[tengTENG]:|[byBY]{2}:?|with|WITH|to|TO)\s*[A-ZÀ-Ž]"
+_NAME_CUE = r"(?:[:|]|[byBY]{2}|with|WITH|to|TO|[iI'’a][sS])\s*[A-ZÀ-Ž]"
+_OTHER_TITLE = r"Herr|Frau|Mad|Mons|Mme|Mlle|Se[nñ]|Sr|Doc|Dr"
 _INNER_CAPITAL = r"[a-zß-ž](?:\s+|-)[A-ZÀ-Ž]"
-_ANY_HINT = re.compile(rf"[0-9]|@|{_TITLE}|{_NAME_CUE}|{_INNER_CAPITAL}")
+_ANY_HINT = re.compile(rf"[0-9@{UNSPACED}]|{_TITLE}|{_OTHER_TITLE}|{_NAME_CUE}|{_INNER_CAPITAL}")
 _HELD = [
     _Kind("a record number", "[NUMBER]", r"\d\d[ -]?\d[ -]?\d", _RECORD_NUMBER),
     _Kind("a phone number", "[PHONE]", r"\d(?:[-. ()]{0,2}\d){6}", _PHONE_NUMBER),
@@ -188,14 +226,20 @@ _HELD = [
 _MASKED = [
     *_HELD,
     _Kind("a name", "[NAME]", _NAME_CUE, _LABELLED_NAME),
+    _Kind("a titled name", "[NAME]", _OTHER_TITLE, _OTHER_TITLED_NAME),
+    _Kind("a name", "[NAME]", "[:|]", _UNSPACED_NAME),
     _Kind("a name", "[NAME]", r"[nred] [A-ZÀ-Ž][^A-Z]", _RELATIVE),
     _Kind("a name", "[NAME]", _INNER_CAPITAL, _CAPITALISED_WORDS, _starts_with_given_name),
-    _Kind("a long number", "[NUMBER]", r"\d{6}", _LONG_NUMBER),
+    _Kind("a long number", "[NUMBER]", r"\d{5}", _LONG_NUMBER),
     _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w", _LABELLED_ADDRESS),
-    _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w|[A-Z] \d{5}", _OTHER_ADDRESS),
-    _Kind("a full date", "[DATE]", r"\d-\d\d-\d", _DATE_WITH_HYPHENS),
+    _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w|[A-Ze.] \d", _OTHER_ADDRESS),
+    _Kind("a full date", "[DATE]", r"\d[-.]\d\d[-.]\d| \d{4}", _OTHER_DATE),
+    _Kind("a full date", "[DATE]", "年", _UNSPACED_DATE),
 ]
 _ODD_SPACE = re.compile(r"\s{2,}|[^\S ]")
+# Dashes, and the full-width forms of digits, letters and signs. A comma would join numbers.
+_AS_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F) if chr(code) != ","}
+_AS_ASCII |= {ord(dash): ord("-") for dash in "–‑"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -250,10 +294,14 @@ def _matches(text: str, kinds: list[_Kind]) -> Iterator[Replacement]:
     if not _ANY_HINT.search(text):
         return
     # The patterns see single spaces, and a line break only where there is a blank line.
-    even = _ODD_SPACE.sub(lambda run: "\n" if run[0].count("\n") > 1 else " ", text)
-    even = even.replace("–", "-").replace("‑", "-")
+    whole = spaced = _ODD_SPACE.sub(lambda run: "\n" if run[0].count("\n") > 1 else " ", text)
+    if not text.isascii():
+        whole = whole.translate(_AS_ASCII)
+        # A Chinese character beside a number would count as part of the same word.
+        spaced = _UNSPACED.sub("~", whole)
     places: Sequence[int] = ()
     for kind in kinds:
+        even = whole if kind.reads_unspaced else spaced
         for found in kind.pattern.finditer(even) if kind.hint.search(even) else ():
             start, end = found.span(found.lastindex or 0)
             if not kind.accepts(even[start:end]):

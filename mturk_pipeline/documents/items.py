@@ -13,7 +13,13 @@ from mturk_pipeline.documents.components import TermFinder
 from mturk_pipeline.documents.identifiers import mask_item
 from mturk_pipeline.documents.reading import Document
 from mturk_pipeline.documents.settings import DocumentSettings
-from mturk_pipeline.documents.splitting import Section, heading_key, split_sections, split_sentences
+from mturk_pipeline.documents.splitting import (
+    Section,
+    heading_key,
+    label_of,
+    split_sections,
+    split_sentences,
+)
 from mturk_pipeline.files.cells import header_key
 from mturk_pipeline.messages import count_of, listing
 from mturk_pipeline.records import Item
@@ -34,6 +40,8 @@ class Passage:
     text: str
     context: str = ""
     section: str = ""
+    # The label or heading that it stands under, as "Liver" in "Liver: Normal size. A 3 cm mass."
+    label: str = ""
 
 
 class Occurrence(NamedTuple):
@@ -76,7 +84,7 @@ class ItemMaker:
         }
         for passage in self._passages(document.text):
             text, context = passage.text, passage.context
-            for component in self._finder.mentions(text) if self.settings.components else [""]:
+            for component in self._components_of(passage):
                 own = {"document": document.id} | ({"component": component} if component else {})
                 own |= {"section": passage.section}
                 own |= {"context": context} if self.settings.shows_context else {}
@@ -91,6 +99,11 @@ class ItemMaker:
         if not found:
             self.documents_without_items.append(document.id)
         return found
+
+    def _components_of(self, passage: Passage) -> Iterable[str]:
+        if not self.settings.components:
+            return [""]
+        return self._finder.mentions(passage.text) or self._finder.mentions(passage.label)
 
     def shown(self, item: Item) -> Item:
         """All that workers get of an item or a control, under an id that is made from just that."""
@@ -144,22 +157,35 @@ class ItemMaker:
             yield from [Passage(BREAK.join(texts))] if sections else []
         elif self.settings.unit == "paragraph":
             for section in sections:
-                yield from (Passage(each, "", section.heading) for each in _paragraphs(section))
+                label = _lasting_label(section)
+                yield from (Passage(e, "", section.heading, label) for e in _paragraphs(section))
         else:
             for section in sections:
                 yield from self._sentences(section)
 
     def _sentences(self, section: Section) -> Iterator[Passage]:
         reach, language = self.settings.context, self.settings.language
-        sentences, joined = [], []
-        for part in (part for paragraph in section.paragraphs for part in paragraph):
-            for at, sentence in enumerate(split_sentences(part, language)):
-                sentences.append(sentence)
-                joined.append((" " if at else BREAK) + sentence)
-        for at, sentence in enumerate(sentences):
+        sentences, joined, lasting = [], [], _lasting_label(section)
+        for paragraph in section.paragraphs:
+            label = lasting
+            for part in paragraph:
+                for at, sentence in enumerate(split_sentences(part, language)):
+                    label = label_of(sentence) or label
+                    sentences.append((sentence, label))
+                    joined.append((" " if at else BREAK) + sentence)
+        for at, (sentence, label) in enumerate(sentences):
             around = "".join(joined[max(at - reach, 0) : at + reach + 1]).lstrip()
             context = _headed(section, around) if reach else sentence
-            yield Passage(sentence, "" if context == sentence else context, section.heading)
+            yield Passage(sentence, "" if context == sentence else context, section.heading, label)
+
+
+def _lasting_label(section: Section) -> str:
+    """A heading on its own line holds for its section. A label holds only for its paragraph."""
+    first = section.paragraphs[0][0]
+    is_label = first.startswith(section.heading) and heading_key(first) != heading_key(
+        section.heading
+    )
+    return "" if is_label or section.heading.count(" ") >= 4 else section.heading
 
 
 def _paragraphs(section: Section) -> list[str]:

@@ -4,6 +4,8 @@ import hashlib
 import io
 import logging
 import os
+import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -24,6 +26,7 @@ MAX_CHARACTERS = MAX_CELL_CHARACTERS
 LEAST_PAGE_CHARACTERS = 20
 ID_HEADERS = ("id", "document", "document_id", "doc_id", "report_id", "item")
 TEXT_HEADERS = ("text", "report", "report_text", "body", "content")
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,12 +177,40 @@ def _word_blocks(parent: Any, styles: Mapping[str, str]) -> Iterator[str]:
                 ".//w:r[not(ancestor::w:del | ancestor::w:moveFrom | ancestor::w:txbxContent)]"
             )
             is_heading = styles.get(element.style, "").startswith("Heading")
-            yield "# " * is_heading + "".join(run.text for run in runs)
-        elif tag == "tr":
-            cells = (" ".join(_word_blocks(cell, styles)).strip() for cell in element)
-            yield " ".join(filter(None, cells))
+            yield "## " * is_heading + "".join(run.text for run in runs)
+        elif tag == "tbl":
+            yield from _word_rows(element, styles)
         else:
             yield from _word_blocks(element, styles)
+
+
+def _word_rows(table: Any, styles: Mapping[str, str]) -> Iterator[str]:
+    """A row is judged apart from its table, so its cells take their columns' headers along."""
+    header: list[str] = []
+    for number, row in enumerate(table.xpath("w:tr | w:sdt/w:sdtContent/w:tr")):
+        blocks = (_word_blocks(cell, styles) for cell in row.xpath("w:tc | w:sdt/*/w:tc"))
+        cells = ["\n\n".join(filter(str.strip, each)).strip() for each in blocks]
+        if any(cell.startswith("## ") for cell in cells):  # the table only lays out the page
+            yield from cells
+        elif len(cells) <= 2:
+            yield ": ".join(
+                filter(None, [*(cell.rstrip(":：") for cell in cells[:-1]), *cells[-1:]])
+            )
+        elif len(cells) == len(header):
+            pairs = zip(header, cells, strict=True)
+            named = (f"{name}: {cell}" if name else cell for name, cell in pairs if cell)
+            yield plain(" | ".join(named))
+        else:
+            yield plain(" | ".join(cells))
+        if not number and len(cells) > 2 and _is_header_row(row):
+            header = [plain(cell).rstrip(":：") for cell in cells]
+
+
+def _is_header_row(row: Any) -> bool:
+    """Marked as one, by Word or by the table's style, or all in bold."""
+    is_marked = row.xpath("w:trPr/w:tblHeader | w:trPr/w:cnfStyle[@w:firstRow='1']")
+    plain_runs = row.xpath(".//w:r[normalize-space(w:t)][not(w:rPr/w:b[not(@w:val='0')])]")
+    return bool(is_marked or not plain_runs)
 
 
 def _pdf_text(source: InputFile, notes: list[str]) -> str:
@@ -207,7 +238,7 @@ def _pdf_text(source: InputFile, notes: list[str]) -> str:
             f"{source.path}: {count_of(len(scanned), 'page')} with only an image gave no text, "
             f"first page {scanned[0]}. If that is a scan, run text recognition (OCR) on it."
         )
-    return "\n".join(texts)
+    return _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), "\n".join(texts))
 
 
 _READERS: dict[str, Callable[[InputFile, list[str]], str]] = {

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mturk_pipeline.characters import UNSPACED
 from mturk_pipeline.documents.components import TermFinder
-from mturk_pipeline.documents.splitting import UNSPACED
 from mturk_pipeline.learn.ngrams import normalised
 from mturk_pipeline.records import Item
 

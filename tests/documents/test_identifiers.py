@@ -79,6 +79,7 @@ ORDINARY = [
     "Family history: mother Alzheimer's, father Parkinson disease, sister COPD.",
     "A 4 Chamber View, a 6 Minute Walk, and L4 5TH rib. Give Heparin, SC 10000 units.",
     "Apgar scores were 8/9. The ratio was 0.12.",
+    "肝内见1.5cm低密度灶，较2023年3月增大。医生：建议三个月后复查。",
 ]
 
 
@@ -124,6 +125,15 @@ def test_a_long_repetitive_text_does_not_hang_the_screen(run):
         ("Ada Okafor, MD", "[NAME], MD"),
         ("Patient: DOE, JANE DOB: 3/4/61", "Patient: [NAME] DOB: [DATE]"),
         ("Dr. Okafor\n\nHeart normal.", "[NAME]\n\nHeart normal."),
+        ("Surname: Featherstone. My name is Olu.", "Surname: [NAME]. My name is [NAME]."),
+        ("Patient | Zbigniew Wrona | MRN | 48213", "Patient | [NAME] | MRN | [NUMBER]"),
+        ("Frau Dr. med. Lang sah Herrn Roth am 3. März 2024.", "[NAME] sah [NAME] am [DATE]."),
+        ("Hauptstraße 12, 10115 Berlin, 030/1234567, 03.04.61", "[ADDRESS], [NUMBER], [DATE]"),
+        ("Mme Roux, le 1er août 2020, 3 de enero de 2021", "[NAME], le [DATE], [DATE]"),
+        ("姓名：张伟性别：男，2024年3月12日", "姓名：[NAME]性别：男，[DATE]"),
+        ("于2024-03-12复查，邮箱a@example.com联系", "于[DATE]复查，邮箱[EMAIL]联系"),
+        ("电话13800000000，１３９００００００００或", "电话[NUMBER]，[NUMBER]或"),
+        ("身份证11010519491231002X", "身份证[NUMBER]"),
     ],
 )
 def test_the_whole_identifier_is_masked_and_nothing_else(text, masked):

@@ -43,6 +43,37 @@ def test_every_kind_of_file_gives_the_same_sentences(tmp_path):
     assert_each(notes, ("left out 2 files", "'d.doc'", "'linked'"))
 
 
+def test_a_row_of_a_word_table_says_which_column_each_cell_is_in(tmp_path):
+    word = docx.Document()
+    rows = [("Part", "Wide", "Thick"), ("Aorta", "", "2 mm. Stable.")]
+    for cells, is_bold in [(rows, True), (rows, False), ([("Surname", "Wrona")], False)]:
+        for row, texts in zip(word.add_table(len(cells), len(cells[0])).rows, cells, strict=True):
+            for cell, text in zip(row.cells, texts, strict=True):
+                cell.paragraphs[0].add_run(text).bold = is_bold and texts == rows[0]
+    layout = word.add_table(1, 1).cell(0, 0)
+    layout.add_paragraph("other findings", "Heading 1")
+    layout.add_paragraph("No cyst")
+    layout.add_paragraph("No mass")
+    word.save(tmp_path / "a.docx")
+    found = ItemMaker(DocumentSettings()).occurrences(read(tmp_path))
+    assert [each.shown.text for each in found] == [
+        "Part | Wide | Thick",
+        "Part: Aorta | Thick: 2 mm. Stable.",
+        "Part | Wide | Thick",
+        "Aorta | | 2 mm. Stable.",
+        "Surname: [NAME]",
+        "No cyst",
+        "No mass",
+    ]
+
+
+def test_a_ligature_in_a_pdf_is_read_as_its_letters(tmp_path):
+    figure = Figure()
+    figure.text(0.1, 0.5, "Di\ufb00use \ufb01brosis.")
+    figure.savefig(tmp_path / "a.pdf")
+    assert read(tmp_path)[0].text == "Diffuse fibrosis."
+
+
 def test_a_scan_and_damaged_files_are_refused_by_name(tmp_path):
     Image.new("L", (8, 8)).save(tmp_path / "a.pdf")
     write(tmp_path / "b.pdf", "%PDF-1.4")

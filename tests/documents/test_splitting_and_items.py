@@ -39,6 +39,7 @@ def texts(text, **settings):
         ["It measures 5 mm.", "The rest is clear.", "A fracture at T12.", "no acute disease."],
         ['A 5" nail.', "It is the patient's.", 'A 3" one.'],
         ["Acct no. 4482913 is closed.", "Lungs: clear.", "Heart: normal."],
+        ["A 0.3 cm. polyp, as in para. 2.", "Tel. 4432 is busy.", "Im 2. Segment eine Zyste."],
     ],
 )
 def test_sentences_end_where_a_reader_would_end_them(sentences):
@@ -60,6 +61,10 @@ def test_sentences_end_where_a_reader_would_end_them(sentences):
             ["心脏大小正常，约3.5厘米。", "肺部清晰！"],
         ),
         ("结论：\n1、心脏增大\n2、未见积液", ["心脏增大", "未见积液"]),
+        ("结论：1.肝囊肿。2.脾脏约3.5厘米。", ["肝囊肿。", "脾脏约3.5厘米。"]),
+        ("I left.\nQ. Why?\nA. The cost.", ["I left.", "Q. Why?", "A. The cost."]),
+        ("(a) Rent\n(iv) Repairs", ["Rent", "Repairs"]),
+        ("No hydro\xad\nnephrosis.", ["No hydronephrosis."]),
         (" \n---\n", []),
     ],
 )
@@ -67,14 +72,59 @@ def test_headings_lists_and_line_breaks_are_no_part_of_a_sentence(text, sentence
     assert texts(text) == sentences
 
 
-@pytest.mark.parametrize("width", range(55, 100, 4))
+@pytest.mark.parametrize("width", range(31, 100, 4))
 def test_hard_wrapping_changes_no_sentence(width):
     sentences = [
         "The left Eustachian tube and the CT appearance of the Prussak space are as on image 14.",
         "There is a 2.5 mm focus next to the Koerner septum, which is new since the last MRI.",
         "The findings are in keeping with the history of Meniere disease, as in series 3.",
     ] * 2
-    assert texts(textwrap.fill(" ".join(sentences), width)) == sentences
+    wrapped = textwrap.fill(" ".join(sentences), width)
+    assert texts(wrapped) == sentences
+    assert texts("A long title " * 12 + "\n\n" + wrapped)[1:] == sentences
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Dr. Hartley: It is clear.", "Seen by Dr. Hartley: clear.", "Ask Dr.\nHartley: he knows."],
+)
+def test_a_name_before_a_colon_stays_with_its_title_and_is_masked(text):
+    (found,) = ItemMaker(DocumentSettings()).occurrences_in(Document("r1", text))
+    assert "[NAME]:" in found.shown.text
+    assert "Hartley" not in repr(found.shown)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Signed by:\n\nZbigniew Wrona", ["Signed by: [NAME]"]),
+        ("Clear.\n(02) 9374 4000 is hers.", ["Clear.", "[PHONE] is hers."]),
+        ("Ask Dr. Roe\nLungs: clear.", ["Ask [NAME]", "Lungs: clear."]),
+        ("Physician:\n\nClinical History\nCough.", ["Physician:", "Cough."]),
+    ],
+)
+def test_a_line_break_neither_hides_an_identifier_nor_adds_to_it(text, shown):
+    found = ItemMaker(DocumentSettings()).occurrences_in(Document("r1", text))
+    assert [each.shown.text for each in found] == shown
+
+
+def test_leaving_out_one_speaker_keeps_the_other():
+    assert texts("I: Why?\nAmara: The cost.", skip_sections="I") == ["Amara: The cost."]
+
+
+@pytest.mark.parametrize(
+    ("text", "about_liver"),
+    [
+        ("FINDINGS:\nLiver: Big. A mass.\nSpleen: Small. A cyst.", ["Liver: Big.", "A mass."]),
+        ("Liver: Big. The heart is small.\n\nA cyst.", ["Liver: Big."]),
+        ("## Liver\nBig.\n\nA mass.\n## other\nA cyst.", ["Big.", "A mass."]),
+        ("- Polyp.\nB. Liver, biopsy:\n- Fibrosis.", ["B. Liver, biopsy:", "Fibrosis."]),
+        ("The liver is big. A mass.", ["The liver is big."]),
+    ],
+)
+def test_a_sentence_that_names_no_component_is_about_the_one_in_its_label(text, about_liver):
+    found = items(text, components={"liver": ("liver",), "heart": ("heart",)})
+    assert [each.text for each in found if each.component == "liver"] == about_liver
 
 
 def test_a_paragraph_of_any_length_is_split():
@@ -145,6 +195,12 @@ def test_ids_are_unique_and_survive_added_or_reordered_documents():
         ("heart|heart valve", "the heart valves, the heart", ["heart valves", "heart"]),
         ("AIDS|mass", "an aid, as mas", []),
         ("Ménière|C++", "MÉNIÈRE in C, in c++", ["MÉNIÈRE", "c++"]),
+        (
+            "kidney|gallbladder",
+            "Kid-neys, kidney-like, gall-bladder",
+            ["Kid-neys", "kidney", "gall-bladder"],
+        ),
+        ("दिल|ตับ", "दिल्ली में दिल, ตับโต", ["दिल", "ตับ"]),
         ("心脏", "CT示心脏增大", ["心脏"]),
     ],
 )
