@@ -7,9 +7,10 @@ import sqlite3
 import tempfile
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote, unquote
@@ -20,6 +21,8 @@ from sqlalchemy import (
     DateTime,
     Dialect,
     Engine,
+    MetaData,
+    Table,
     TypeDecorator,
     create_engine,
     event,
@@ -44,6 +47,9 @@ OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 # With the default of 2 MB, a million items' indexes would be read again for nearly every row.
 SQLITE_CACHE_KB = 65_536
 OWNER_ONLY = 0o600
+# The first half of the Postgres advisory lock by which a daemon holds a campaign.
+DAEMON_LOCK = 0x6D740001
+COPIED_ROWS = 1000
 CONSTRAINT_NAMES = {
     "ix": "ix_%(table_name)s_%(column_0_N_name)s",
     "uq": "uq_%(table_name)s_%(column_0_N_name)s",
@@ -80,7 +86,8 @@ def open_database(address: str, history: History) -> Engine:
     url, file = parse_url(address), sqlite_file(address)
     engine = _sqlite_engine(url, file) if file else _postgres_engine(url, history)
     with _explaining_failure(engine):
-        if _stored_revision(engine, history) != _latest_revision(history):
+        if (revision := _stored_revision(engine, history)) != _latest_revision(history):
+            _require_known(engine, history, revision)
             _migrate(engine, history)
     return engine
 
@@ -88,13 +95,13 @@ def open_database(address: str, history: History) -> Engine:
 def open_for_reading(address: str, history: History) -> Engine:
     """Connect to a database that exists, for transactions that cannot write and block no writer.
 
-    A database of an older release is migrated first, or a temporary copy if it is read-only.
+    Of an older release's database a temporary copy is migrated, so that release can still use it.
     """
     url, file = parse_url(address), sqlite_file(address)
     if file and not file.is_file():
         raise NoDatabase(f"There is no database at {file}. Check the path, or run the campaign.")
     if file and _needs_recovery(file):
-        return _read_a_copy(file, history)
+        return _read_a_copy(partial(_copy_files, file), history)
     if file:
         engine = _sqlite_reader(url, file)
     else:
@@ -106,12 +113,15 @@ def open_for_reading(address: str, history: History) -> Engine:
                 f"The database {file or url} has no {history} tables. "
                 "Check the address, or run the campaign."
             )
-    if revision != _latest_revision(history):
-        engine.dispose()
-        if file and not _is_writable(file):
-            return _read_a_copy(file, history)
-        open_database(address, history).dispose()
-    return for_reading(engine)
+        if revision == _latest_revision(history):
+            return for_reading(engine)
+        _require_known(engine, history, revision)
+        copy = (
+            partial(copy_sqlite, file) if file else partial(_copy_tables, engine, history, revision)
+        )
+        migrated = _read_a_copy(copy, history)
+    engine.dispose()
+    return migrated
 
 
 def for_reading(engine: Engine) -> Engine:
@@ -155,20 +165,20 @@ def database_key(address: str) -> str:
 def copy_sqlite(file: Path, out: Path) -> None:
     """Write one consistent snapshot as it is, unmigrated, which only its owner may read."""
     # Not hidden, since a kill leaves it behind. The next attempt replaces it.
-    partial = out.with_name(f"{out.name}.partial")
+    unfinished = out.with_name(f"{out.name}.partial")
     engine = _sqlite_reader(URL.create("sqlite", database=str(file)), file)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        partial.unlink(missing_ok=True)
-        keep_private(partial)
+        unfinished.unlink(missing_ok=True)
+        keep_private(unfinished)
         with _explaining_failure(engine), engine.connect() as connection:
             source: Any = connection.connection.driver_connection
-            with closing(sqlite3.connect(partial)) as copy:
+            with closing(sqlite3.connect(unfinished)) as copy:
                 copy.execute("PRAGMA journal_mode=OFF")
                 source.backup(copy)
-        with partial.open("rb+") as written:
+        with unfinished.open("rb+") as written:
             os.fsync(written.fileno())
-        partial.replace(out)
+        unfinished.replace(out)
     except (OSError, sqlite3.Error) as error:
         cause = getattr(error, "strerror", error)
         raise PipelineError(
@@ -177,7 +187,7 @@ def copy_sqlite(file: Path, out: Path) -> None:
     finally:
         engine.dispose()
         with suppress(OSError):
-            partial.unlink()
+            unfinished.unlink()
 
 
 def keep_private(file: Path) -> None:
@@ -219,32 +229,67 @@ def _explaining_failure(engine: Engine) -> Iterator[None]:
 
 def _stored_revision(engine: Engine, history: History) -> str | None:
     with for_reading(engine).connect() as connection:
-        if not inspect(connection).has_table(f"{history}_version"):
-            return None
-        revision: str | None = connection.scalar(text(f"SELECT version_num FROM {history}_version"))
-        return revision
+        return _revision_in(connection, history)
+
+
+def _revision_in(connection: Connection, history: History) -> str | None:
+    if not inspect(connection).has_table(f"{history}_version"):
+        return None
+    revision: str | None = connection.scalar(text(f"SELECT version_num FROM {history}_version"))
+    return revision
+
+
+def _revisions(history: History) -> list[str]:
+    """Read from the migrations' files, since importing Alembic is slow."""
+    files = sorted((bundled("alembic") / history).glob("[0-9]*.py"))
+    sources = "\n".join(file.read_text(encoding="utf-8") for file in files)
+    return re.findall(r'^revision = "(.+)"', sources, re.MULTILINE)
 
 
 def _latest_revision(history: History) -> str:
-    """Read from the last migration's file, since importing Alembic is slow."""
-    source = max((bundled("alembic") / history).glob("[0-9]*.py")).read_text(encoding="utf-8")
-    return str(re.findall(r'^revision = "(.+)"', source, re.MULTILINE)[0])
+    return _revisions(history)[-1]
+
+
+def _require_known(engine: Engine, history: History, revision: str | None) -> None:
+    if revision and revision not in _revisions(history):
+        raise PipelineError(
+            f"The database {engine.url} was written by a newer release. Upgrade mturk-pipeline."
+        )
 
 
 def _migrate(engine: Engine, history: History) -> None:
     """In one transaction, so a migration that is killed halfway changes nothing."""
     from alembic import command
-    from alembic.util import CommandError
 
     transaction = _sqlite_migration if engine.dialect.name == "sqlite" else _postgres_migration
+    with engine.connect() as connection, transaction(connection, history):
+        # A daemon of this release migrates the pipeline's tables before it takes its lock.
+        is_older = _revision_in(connection, "pipeline") in _revisions("pipeline")[:-1]
+        if is_older and _has_daemon(connection):
+            raise PipelineError(
+                f"A daemon of an older release is using {engine.url}, and would fail if this "
+                "release wrote to it. End that daemon, then try again. Its HITs stay open."
+            )
+        command.upgrade(migration_config(connection, history), "head")
+
+
+def _has_daemon(connection: Connection) -> bool:
+    """Whether any process has one of the locks of `store/locks.py`."""
+    from filelock import FileLock, Timeout
+
+    if connection.dialect.name != "sqlite":
+        query = text(
+            "SELECT count(*) FROM pg_locks JOIN pg_database ON pg_database.oid = database WHERE "
+            "locktype = 'advisory' AND datname = current_database() AND classid::bigint = :kind "
+            "AND objsubid = 2"
+        )
+        return bool(connection.scalar(query, {"kind": DAEMON_LOCK}))
+    lock = Path(f"{Path(connection.engine.url.database or '').resolve()}.lock")
     try:
-        with engine.connect() as connection, transaction(connection, history):
-            command.upgrade(migration_config(connection, history), "head")
-    except CommandError as error:
-        raise PipelineError(
-            f"The database {engine.url} was written by a newer release ({error}). "
-            "Upgrade mturk-pipeline."
-        ) from error
+        with FileLock(lock, mode=OWNER_ONLY, blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 @contextmanager
@@ -344,23 +389,51 @@ def _connect_sqlite(url: URL, file: Path, access: str, *pragmas: str) -> Engine:
     return engine
 
 
-def _read_a_copy(file: Path, history: History) -> Engine:
+def _read_a_copy(write_copy: Callable[[Path], None], history: History) -> Engine:
     folder = Path(tempfile.mkdtemp(prefix="mturk-pipeline-"))
+    address = f"sqlite:///{quote(str(folder))}/copy.db"
     try:
-        shutil.copyfile(file, folder / "copy.db")
-        with suppress(FileNotFoundError):
-            shutil.copyfile(f"{file}-wal", folder / "copy.db-wal")
-        engine = open_for_reading(f"sqlite:///{quote(str(folder))}/copy.db", history)
-    except BaseException as error:
+        write_copy(folder / "copy.db")
+        open_database(address, history).dispose()
+        engine = open_for_reading(address, history)
+    except BaseException:
         shutil.rmtree(folder)
-        if isinstance(error, OSError):
-            raise PipelineError(
-                f"{file} is read-only, and a temporary copy of it failed ({error.strerror}). "
-                "Copy its folder to a place where you may write."
-            ) from error
         raise
     weakref.finalize(engine, shutil.rmtree, folder, ignore_errors=True)
     return engine
+
+
+def _copy_files(file: Path, out: Path) -> None:
+    try:
+        shutil.copyfile(file, out)
+        shutil.copyfile(f"{file}-wal", f"{out}-wal")
+    except OSError as error:
+        raise PipelineError(
+            f"{file} is read-only, and a temporary copy of it failed ({error.strerror}). "
+            "Copy its folder to a place where you may write."
+        ) from error
+
+
+def _copy_tables(engine: Engine, history: History, revision: str, out: Path) -> None:
+    """From one snapshot of Postgres to a SQLite file with the tables of the same revision."""
+    from alembic import command
+
+    copy, tables = _sqlite_engine(URL.create("sqlite", database=str(out)), out), MetaData()
+    try:
+        with copy.connect() as connection, _sqlite_migration(connection, history):
+            command.upgrade(migration_config(connection, history), revision)
+        tables.reflect(copy)
+        with for_reading(engine).connect() as source, copy.begin() as target:
+            target.exec_driver_sql("PRAGMA defer_foreign_keys=ON")
+            for table in tables.tables.values():
+                target.execute(table.delete())  # the rows that a migration put there
+            for table in tables.tables.values():
+                original = Table(table.name, MetaData(), autoload_with=source, resolve_fks=False)
+                rows = source.execute(select(original).execution_options(yield_per=COPIED_ROWS))
+                for some in rows.partitions():
+                    target.execute(table.insert(), [row._asdict() for row in some])
+    finally:
+        copy.dispose()
 
 
 def _needs_recovery(file: Path) -> bool:

@@ -17,6 +17,7 @@ from mturk_pipeline import database
 from mturk_pipeline.database import NoDatabase, open_database, open_for_reading, parse_url
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.resources import bundled
+from mturk_pipeline.store.locks import locks_for
 
 FIRST = """
     op.execute("CREATE TABLE parents (id INTEGER PRIMARY KEY, name TEXT)")
@@ -66,6 +67,14 @@ def read(address, query):
         engine.dispose()
 
 
+def revision_of(address):
+    engine = create_engine(parse_url(address))
+    with engine.connect() as connection:
+        revision = connection.scalar(text("SELECT version_num FROM pipeline_version"))
+    engine.dispose()
+    return revision
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -87,13 +96,31 @@ def test_reading_makes_no_file_and_no_table(database_url, tmp_path):
     engine.dispose()
 
 
-def test_a_reader_migrates_an_older_database_and_cannot_write(database_url, add_migration):
+def test_a_reader_sees_an_older_database_migrated_and_leaves_it_as_it_was(
+    database_url, add_migration
+):
     open_database(database_url, "pipeline").dispose()
     add_migration(RENAME)
     assert read(database_url, "SELECT title FROM parents") == "Zoë 🙂"
     assert read(database_url, "SELECT count(*) FROM children") == 1
     with pytest.raises(DBAPIError, match=r"read-?only"):
         read(database_url, "DELETE FROM children")
+    assert revision_of(database_url) == "1"
+
+
+def test_a_database_is_not_migrated_while_an_older_daemon_uses_it(database_url, add_migration):
+    older = open_database(database_url, "pipeline")
+    with closing(locks_for(older)) as locks:
+        assert locks.take(1)
+        add_migration(RENAME)
+        with pytest.raises(PipelineError, match="End that daemon"):
+            open_database(database_url, "pipeline")
+        assert read(database_url, "SELECT title FROM parents") == "Zoë 🙂"
+        assert revision_of(database_url) == "1"
+        locks.release(1)
+    older.dispose()
+    open_database(database_url, "pipeline").dispose()
+    assert revision_of(database_url) == "2"
 
 
 def test_foreign_keys_hold_after_a_migration(tmp_path, add_migration):

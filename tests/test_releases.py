@@ -96,11 +96,12 @@ def votes_of(folder):
 
 
 def test_a_campaign_with_open_hits_migrates_whole_and_carries_on(unfinished, tmp_path):
-    backend = parse_url(unfinished).get_backend_name()
+    backend, stored = parse_url(unfinished).get_backend_name(), contents(unfinished)
     expected, before = json.loads((tmp_path / f"{backend}.json").read_text()), api.status(tmp_path)
     assert [before.assignments, before.open_hits] == expected["counts"]
     assert [str(before.spent), str(before.reserved)] == expected["money"]
     assert votes_of(tmp_path) == expected["votes"]
+    assert contents(unfinished) == stored
 
     stop = Event()
     with daemon(tmp_path) as running, ThreadPoolExecutor() as pool:

@@ -9,11 +9,11 @@ from filelock import FileLock, Timeout
 from sqlalchemy import Connection, Engine, text
 from sqlalchemy.exc import DBAPIError
 
-from mturk_pipeline.database import OWNER_ONLY
+from mturk_pipeline.database import DAEMON_LOCK, OWNER_ONLY
 from mturk_pipeline.errors import PipelineError
 
 # The first halves of Postgres advisory lock keys. The second is the campaign's id.
-_HOLDS, _WANTS = 0x6D740001, 0x6D740002
+_HOLDS, _WANTS = DAEMON_LOCK, DAEMON_LOCK + 1
 # So that the server soon frees the locks of a daemon whose machine has vanished.
 _KEEPALIVE = {"tcp_keepalives_idle": 20, "tcp_keepalives_interval": 5, "tcp_keepalives_count": 4}
 
