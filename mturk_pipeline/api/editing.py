@@ -1,7 +1,8 @@
 """Edit a campaign's own files. An edit that the campaign would refuse leaves them as they were."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -12,6 +13,7 @@ from mturk_pipeline.api.opening import CampaignSource, find, opened, writing
 from mturk_pipeline.campaign.added_controls import AddedControl, as_lines, read_added
 from mturk_pipeline.campaign.examples import as_shown
 from mturk_pipeline.campaign.inputs import read_inputs
+from mturk_pipeline.campaign.items import read_item_file
 from mturk_pipeline.campaign.loading import campaign_file, load_campaign
 from mturk_pipeline.campaign.rewriting import with_settings
 from mturk_pipeline.campaign.settings import Campaign as Campaign, Example
@@ -49,7 +51,13 @@ def change_settings(file: str | Path, changes: Mapping[str, Any]) -> None:
         raise PipelineError(f"Another '{fixed[0]}' makes another campaign. Edit {file} for that.")
     with _EDITING:
         text = with_settings(file, changes)
-        _require_usable(_loaded(file, text))
+        changed = _loaded(file, text)
+        moves_columns = any(key.startswith("columns") for key in changes)
+        if moves_columns and changed.added_controls and not changed.documents:
+            with _added_as(changed, _under_new_ids(settings_of(file), changed)):
+                _require_usable(changed)
+        else:
+            _require_usable(changed)
         write_text(text, file)
 
 
@@ -200,15 +208,38 @@ def _path_of_added(campaign: Campaign) -> Path:
     return path
 
 
+def _under_new_ids(before: Campaign, after: Campaign) -> dict[str, AddedControl]:
+    """Other columns may give a row another id. Its control follows it, if its text is the same."""
+    added = _added_controls(after)
+    old, new = (
+        read_item_file(each.items, each.columns, each.file.parent, each.task.asked_columns)
+        for each in (before, after)
+    )
+    names = {old.rows[name]: name for name in added if name in old.rows}
+    moved = {
+        item.id: added.pop(name).model_copy(update={"id": item.id})
+        for item in new.items
+        if (name := names.get(new.rows.get(item.id, -1))) and added[name].text == item.text
+    }
+    return added | moved
+
+
 def _save_controls(campaign: Campaign, controls: Mapping[str, AddedControl]) -> None:
-    path = _path_of_added(campaign)
-    before = as_lines(_added_controls(campaign).values())
-    write_text(as_lines(controls.values()), path)
-    try:
+    with _added_as(campaign, controls) as path:
         if controls and campaign.added_controls:
             _require_usable(campaign)
         else:
             change_settings(campaign.file, {"added_controls": path.name if controls else None})
+
+
+@contextmanager
+def _added_as(campaign: Campaign, controls: Mapping[str, AddedControl]) -> Iterator[Path]:
+    """Write the added controls, and put the old ones back after a refusal."""
+    path = _path_of_added(campaign)
+    before = as_lines(_added_controls(campaign).values())
+    write_text(as_lines(controls.values()), path)
+    try:
+        yield path
     except PipelineError:
         write_text(before, path)
         raise
