@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from urllib.parse import urlsplit
 
 from mturk_pipeline.campaign.settings import Campaign
@@ -12,7 +12,7 @@ from mturk_pipeline.embedded.backend import EmbeddedBackend
 from mturk_pipeline.embedded.recruiting import prolific_backend
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.market.server import MarketServer
-from mturk_pipeline.serving import LOOPBACK, split_address
+from mturk_pipeline.serving import split_address
 from mturk_pipeline.store.sessions import Store
 
 
@@ -60,20 +60,18 @@ def _start(stack: ExitStack, campaign: Campaign, store: Store) -> MarketServer:
 
     if certificate:
         certificate.check()  # here, so that its fault is not put down to `listen`
-    if campaign.listen:
-        try:
-            return serve(*split_address(campaign.listen))
-        except PipelineError as error:
-            if not isinstance(error.__cause__, OSError):
-                raise
-            raise PipelineError(f"{campaign.file}, key 'listen': {error}") from error
+    host, port = split_address(campaign.listen or "0")
     with store.reading() as session:
-        last_port = session.campaign.port
+        last_port = None if port else session.campaign.port
+    if last_port:  # so that the workers' links still open
+        with suppress(PipelineError):
+            return serve(host, last_port)
     try:
-        return serve(LOOPBACK, last_port or 0)
-    except PipelineError:
-        if not last_port:
+        server = serve(host, port)
+    except PipelineError as error:
+        if not (campaign.listen and isinstance(error.__cause__, OSError)):
             raise
-    server = serve(LOOPBACK, 0)
-    log_for(campaign).warning("Port %d is taken, so workers need a new link.", last_port)
+        raise PipelineError(f"{campaign.file}, key 'listen': {error}") from error
+    if last_port:
+        log_for(campaign).warning("Port %d is taken, so workers need a new link.", last_port)
     return server
