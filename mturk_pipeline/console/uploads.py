@@ -20,6 +20,8 @@ def new_folder(home: Path, name: str) -> Iterator[Path]:
         raise PipelineError("Give the campaign a name with a letter or a digit in it.")
     try:
         (folder := home / safe).mkdir()
+    except FileExistsError:
+        raise PipelineError(f"The name '{safe}' is in use. Choose another.") from None
     except OSError as error:
         raise PipelineError(f"{home / safe}: {error.strerror}. Choose another name.") from error
     try:

@@ -61,6 +61,10 @@ _NO_TOKEN = (
     "Open the link that the command printed. A program sends the token as "
     "'Authorization: Bearer TOKEN' or as ?token=TOKEN."
 )
+_OLD_LINK = (
+    "Your link has run out, or the console has been restarted. Open the link that it printed "
+    "this time. If someone sent you yours, ask them for a new one."
+)
 
 
 def money(amount: Decimal, currency: str = "USD") -> str:
@@ -229,7 +233,8 @@ def _refusal(
 ) -> Response | None:
     request = visit.request
     if not visitor:
-        response = _problem(visit, _NO_TOKEN, 401)
+        had_link = visit.access.cookie in request.cookies or (secret and _is_browser(request))
+        response = _problem(visit, _OLD_LINK if had_link else _NO_TOKEN, 401)
         response.headers["WWW-Authenticate"] = "Bearer"
         return response
     key = request.path_params.get("campaign")

@@ -38,6 +38,8 @@ PHRASES = {
     "Give --controls that have them, or --label once for each": "Write them under “Labels”",
     "add --task rank": "choose “Put in order”",
     "start again with --task score": "choose “Give a score”",
+    "The question needs it.": "The question needs it, so give a column that header.",
+    "Rename one, or say which it is.": "Give one that header.",
     "--workers is": "The number of colleagues is",
     ", or name this one with --text-column": "",
     "Name yours with --label-column": "Give yours the header 'label'",
@@ -55,8 +57,10 @@ PHRASES = {
     "`market owed`": "The Workers page",
     "`market payouts`": "The worker's page",
     "add --again": "tick that you mean to repeat it",
-    # The console has no form for this one.
-    "`prolific resolve`": "`mturk-pipeline prolific resolve` in a terminal",
+    "Run `prolific resolve` with --paid": "Press “Paid”",
+    "run `prolific resolve` with --paid": "press “Paid”",
+    "run `prolific resolve` with --unpaid (or else --paid)": "press “Not paid” (or else “Paid”)",
+    "or --unpaid for": "or “Not paid” for",
     # Results
     "--include-disputed": "“Add disputed and unsettled items”",
     "--min-confidence": "“Votes that count”",
@@ -81,8 +85,10 @@ PHRASES = {
 }
 _ANY_PHRASE = re.compile("|".join(map(re.escape, PHRASES)))
 _AUDIT_COMMAND = re.compile(r"`audit --size \d+`")
+_CLEARING = re.compile(r"list (its id|['\"].*['\"]) under identifiers_ok")
 
 
 def reworded(message: str) -> str:
     message = _AUDIT_COMMAND.sub("“Audit sample”, on the Review page,", message)
+    message = _CLEARING.sub("release it on its page among the held items", message)
     return _ANY_PHRASE.sub(lambda found: PHRASES[found[0]], message)

@@ -8,13 +8,17 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from mturk_pipeline import api
+from mturk_pipeline.clock import utc_now
 from mturk_pipeline.errors import PipelineError
 
 FAULT = "The console met a fault of its own. Its log has the details."
+# Any free port, so that several campaigns can run at once. Each keeps the one that it got.
+ON_THE_NETWORK = "0.0.0.0:0"
 
 
 @dataclass
@@ -25,6 +29,8 @@ class OpenCampaign:
     run: api.Run | None = None
     # Why the console's last daemon for it ended.
     failure: str | None = None
+    # When the console opened it, or its last daemon ended.
+    idle_since: datetime = field(default_factory=utc_now)
     starting: threading.Lock = field(default_factory=threading.Lock)
     # By reviewer: the item on their screen, and since when.
     looking_at: dict[str, tuple[str, float]] = field(default_factory=dict)
@@ -53,10 +59,26 @@ class OpenCampaign:
         except PipelineError as error:
             has_ended, self.failure = True, str(error)
         if has_ended:
-            self.run = self.running = None
+            self.run, self.running, self.idle_since = None, None, utc_now()
         elif self.run and self.run.running:
             self.running = self.run.running[0]
         return self.running
+
+    def is_running(self, found: api.Overview) -> bool:
+        """Here or in another process. A poll from before `idle_since` may have been the last."""
+        if self.daemon():
+            return True
+        polled_at = found.status.polled_at
+        if not (polled_at and found.is_polled) or found.status.outcome == "stopped":
+            return False
+        is_recent = (utc_now() - polled_at).total_seconds() < 2 * found.campaign.poll_seconds
+        return is_recent or polled_at > self.idle_since
+
+    def end(self) -> None:
+        """As with Ctrl-C in `run`, the HITs stay open."""
+        if run := self.run:
+            with suppress(PipelineError):  # its page shows that
+                run.end()
 
     def start(self, confirm: Callable[[str], bool]) -> None:
         with self.starting:
@@ -118,11 +140,9 @@ class Workspace:
         return f"{campaign.url}/jobs/{key}"
 
     def close(self) -> None:
-        """As with Ctrl-C in `run`, the HITs stay open."""
         self.ending.set()
-        for run in filter(None, [each.run for each in self.campaigns.values()]):
-            with suppress(PipelineError):  # its page has shown that
-                run.end()
+        for campaign in [*self.campaigns.values()]:
+            campaign.end()
 
 
 def _do(job: Job, work: Callable[[Path], Any]) -> None:

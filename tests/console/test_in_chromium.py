@@ -87,6 +87,11 @@ def test_the_whole_way(page, tmp_path):
         page.get_by_label("Title", exact=True).fill("Is it odd?")
         page.reload()
         expect(page.frame_locator("iframe").get_by_text("Is it odd?").first).to_be_visible()
+        expect(page.get_by_text("not saved")).to_be_visible()
+        steps = page.evaluate("history.length")
+        page.get_by_label("Instructions").fill("Count it.")
+        expect(page.frame_locator("iframe").get_by_text("Count it.")).to_be_attached()
+        assert page.evaluate("history.length") == steps
         look(page, "settings")
         press(page, "Save and label controls")
         says(page, "Saved")
@@ -126,6 +131,9 @@ def test_the_whole_way(page, tmp_path):
         page.keyboard.press("1")
         says(page, "Decided")
         assert page.locator(".item").inner_text() != first
+        page.go_back()
+        expect(page.locator(".item")).to_have_text(first)
+        page.go_forward()
         page.keyboard.press("u")
         says(page, "Undone")
         assert page.locator(".item").inner_text() == first

@@ -3,6 +3,8 @@
 import io
 import re
 from contextlib import contextmanager
+from dataclasses import replace
+from decimal import Decimal
 from shutil import copytree
 
 import httpx
@@ -10,8 +12,10 @@ import pytest
 from PIL import Image
 
 from mturk_pipeline import api
+from mturk_pipeline.console.pages import workers
 from mturk_pipeline.console.pages.setup import QUESTION_FIELDS
 from mturk_pipeline.console.server import open_console
+from mturk_pipeline.market.prolific.summary import Recruiting, Unresolved
 from tests.api.running import daemon
 from tests.collect.world import lie, truth, write_campaign, write_controls, write_items
 from tests.databases import migrated
@@ -112,6 +116,7 @@ def test_a_double_click_pays_a_bonus_once_and_records_a_payout_once(finished):
         post(finished, "workers/undo-payout", number=payout.number)
         assert str(market.accounts().owed - before) == "1.50"
     assert post(finished, "workers/message", id=worker, message="Hello").is_success
+    assert "/signin/" in post(finished, "workers/sign-in", id=worker).json()["link"]
     assert finished.get(f"{finished.url}/worker", params={"id": worker}).is_success
 
 
@@ -147,6 +152,7 @@ def test_uploads_become_a_campaign_that_gains_a_question(client, kind):
     assert saved.is_success, saved.text
     questions = api.settings_of(client.home / kind).questions
     assert [(each.name, each.required) for each in questions] == [("tone", True), ("why", False)]
+    assert questions[0].title == "A or b?"
 
 
 def test_an_upload_is_stored_at_once_and_its_columns_can_still_be_corrected(client):
@@ -158,6 +164,88 @@ def test_an_upload_is_stored_at_once_and_its_columns_can_still_be_corrected(clie
         assert client.post(settings, data={f"columns.{role}": header}).is_success
     found = api.search_items(client.home / "table").items
     assert [(each.item.id, each.item.text) for each in found] == [("x", "First."), ("y", "Second.")]
+
+
+REPORT = b"The lungs are clear. The ribs are whole."
+COMPONENTS = ("components", ("c.csv", b"component,terms\nchest,lung\n"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "files", "texts"),
+    [
+        ("documents", [("files", ("a.txt", REPORT)), COMPONENTS], 1),
+        ("documents", [("files", ("all.csv", b"text\n" + REPORT))], 2),
+        ("table", [("files", (name, REPORT)) for name in ("a.txt", "b.txt")], 2),
+        ("documents", [("files", ("a.txt", REPORT)), ("files", ("._a.txt", b"Junk."))], 2),
+    ],
+)
+def test_documents_are_uploaded_as_people_have_them(client, tmp_path, kind, files, texts):
+    form = {"name": tmp_path.name, "kind": kind, "type": "classify", "labels": "good, bad"}
+    assert client.post("/new", data=form, files=files).is_success
+    found = api.search_items(client.home / tmp_path.name).items
+    assert [each.item.text for each in found] == [
+        "The lungs are clear.",
+        "The ribs are whole.",
+    ][:texts]
+    assert found[0].question.classes == ("good", "bad")
+
+
+@pytest.fixture
+def uploaded(client, tmp_path):
+    """The client turns to a new campaign, whose first row seems to identify a patient."""
+    form = {"name": tmp_path.name, "kind": "table", "type": "classify", "labels": "a\nb"}
+    table = b"no,code,text\n1,3,Seen on 12/03/2024.\n2,1,Two.\n3,2,Three.\n"
+    settings = client.post("/new", data=form, files={"files": ("t.csv", table)}).json()["go"]
+    url, client.url = client.url, settings.removesuffix("/settings")
+    yield client.home / tmp_path.name / "campaign.yaml"
+    client.url = url
+
+
+def test_a_control_follows_its_row_when_the_ids_change_and_its_loss_is_said(client, uploaded):
+    api.make_control(uploaded, api.search_items(uploaded, search="Two").items[0].item.id, "a")
+    for header, name in (("no", "2"), ("code", "1")):
+        post(client, "settings", **{"columns.id": header})
+        (control,) = api.search_items(uploaded, state="control").items
+        assert (control.item.id, control.item.text, control.label) == (name, "Two.", "a")
+    typed = dict.fromkeys(QUESTION_FIELDS, "") | {"name": "label", "type": "classify"}
+    typed |= {"labels": "x\ny", "required": "yes"}
+    saved = post(client, "settings", **{f"question.{key}": each for key, each in typed.items()})
+    assert "leaves out 1 control" in saved.json()["say"]
+
+
+def test_a_held_item_is_released_and_a_column_shown(client, uploaded):
+    (held,) = api.search_items(uploaded, state="held").items
+    assert "identifiers_ok" not in client.get(client.url).text
+    assert post(client, "release", id=held.item.id).is_success
+    assert not api.search_items(uploaded, state="held").items
+    for field, shown in (("task.show", ("code",)), ("was.task.show", ())):
+        post(client, "settings", **{field: "code"})
+        assert api.settings_of(uploaded).task.show == shown
+
+
+def test_more_votes_that_nobody_can_give_need_a_confirmation(client):
+    form = {"item": "i1", "question": "label", "action": "more"}
+    assert "Every worker" in client.post(f"{client.url}/review", data=form).json()["confirm"]
+
+
+def test_an_unresolved_bonus_is_settled_after_its_amount_is_confirmed(client, monkeypatch):
+    reason = "Run `prolific resolve` with --paid if it is the one earned, or --unpaid for a top-up."
+    payment = Unresolved("s1", Decimal("0.40"), reason)
+    study = Recruiting("x", "", None, "GBP", 1, 0, 1, Decimal(), Decimal(), True, None, (payment,))
+    found, settled = api.overview(client.file), []
+    found = replace(found, status=replace(found.status, prolific=study, notes=study.notes()))
+    monkeypatch.setattr(api, "overview", lambda _: found)
+    monkeypatch.setattr(api, "study_status", lambda _: study)
+    monkeypatch.setattr(
+        api, "resolve_payment", lambda _, *given, paid: settled.append((*given, paid))
+    )
+    page = client.get(client.url).text
+    assert 'value="s1"' in page
+    assert "--" not in page
+    asked = client.post(f"{client.url}/resolve", data={"submission": "s1"}).json()["confirm"]
+    assert ("£0.40" in asked, settled) == (True, [])
+    post(client, "resolve", submission="s1")
+    assert settled == [("s1", False)]
 
 
 @pytest.fixture
@@ -183,6 +271,23 @@ def test_a_renamed_question_keeps_its_instructions_and_an_old_page_undoes_nothin
     (question,) = api.settings_of(unstarted.file).questions
     assert (question.name, question.instructions) == ("mood", "Ignore irony.")
     assert "results/estimate" not in unstarted.get(f"{unstarted.url}/results").text
+
+
+def test_the_site_is_opened_to_others_and_a_restarted_console_says_that_it_is_down(
+    unstarted, monkeypatch
+):
+    monkeypatch.setattr(workers, "ON_THE_NETWORK", "127.0.0.2:0")
+    api.change_settings(unstarted.file, {"invitations.personal": 1, "poll_seconds": 0.2})
+    with client_of(unstarted.home, unstarted.file) as first:
+        post(first, "start")
+        page = first.get(f"{first.url}/workers").text
+        assert "only on this computer" in page
+        link = re.search("<code>(.*?)<", page)[1].replace("127.0.0.1", "127.0.0.2")
+        assert post(first, "workers/share", open="yes").is_success
+        assert link in first.get(f"{first.url}/workers").text
+        assert httpx.get(link).is_success
+    with client_of(unstarted.home, unstarted.file) as second:
+        eventually(lambda: "links do not open" in second.get(second.url).text)
 
 
 def test_a_priced_model_needs_a_confirmation_though_workers_are_unpaid(unstarted):

@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from mturk_pipeline import api
-from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit
+from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.records import Source, State
 
@@ -54,6 +54,15 @@ def item(visit: Visit) -> Response:
     return visit.page("item.html", detail=detail)
 
 
+def release(visit: Visit) -> Response:
+    file = visit.campaign.file
+    item = api.item_detail(file, visit.text("id")).summary.item.id
+    visit.confirm("Show this item to workers just as it is? Do so only if it identifies nobody.")
+    if (cleared := api.settings_of(file).identifiers_ok) is not True:
+        api.change_settings(file, {"identifiers_ok": [*dict.fromkeys([*(cleared or ()), item])]})
+    return go(f"{visit.campaign.url}/items?state=held", "Released.")
+
+
 def image(visit: Visit) -> Response:
     item = visit.text("id") if visit.text("id") in visit.campaign.pictured else visit.item_id("id")
     content, kind = api.item_image(visit.campaign.source, item, visit.whole_number("frame"))
@@ -70,6 +79,7 @@ def controls(visit: Visit) -> Response:
 ROUTES = [
     Page("GET", f"{CAMPAIGN}/items", items),
     Page("GET", f"{CAMPAIGN}/item", item),
+    Page("POST", f"{CAMPAIGN}/release", release),
     Page("GET", f"{CAMPAIGN}/image", image, for_experts=True),
     Page("GET", f"{CAMPAIGN}/controls", controls),
 ]

@@ -9,6 +9,7 @@ from cachetools import TTLCache, cached
 from starlette.responses import Response
 
 from mturk_pipeline import api
+from mturk_pipeline.console.pages.setup import try_changes
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go, money
 from mturk_pipeline.console.workspace import OpenCampaign
 from mturk_pipeline.errors import PipelineError
@@ -16,12 +17,15 @@ from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import without_sign
 
 ACCURACY_SECONDS = 25
+NOT_RUNNING = "This campaign is not running, so workers' links do not open. “Start” resumes it."
 NO_ESTIMATE = "It is estimated once there are votes."
 # The first of these words in a note says where to act on it.
 _PLACES = {
     "refused": ("Check the files", "/check"),
     "'budget'": ("Change the budget", "#budget"),
     "an hour": ("Change the pay", "/settings"),
+    "identifiers_ok": ("See held items", "/items?state=held"),
+    "Held too": ("See held items", "/items?state=held"),
     "held": ("See held items", "/items?state=held"),
     "few controls": ("Label controls", "/review?queue=unposted"),
     "No controls": ("Label controls", "/review?queue=unposted"),
@@ -36,6 +40,8 @@ class Attention:
     action: str = ""
     # After the campaign's address.
     place: str = ""
+    # On Prolific, if the user is to say whether its bonus was paid.
+    submission: str = ""
 
 
 def home(visit: Visit) -> Response:
@@ -95,13 +101,29 @@ def change_budget(visit: Visit) -> Response:
     campaign, typed = api.settings_of(visit.campaign.file), without_sign(visit.text("budget"))
     if not typed:
         raise PipelineError("Give the budget as a sum, such as 25.00.")
-    budget = api.try_settings(campaign.file, {"budget": typed}).budget
+    budget = try_changes(campaign.file, {"budget": typed}).budget
     if budget > campaign.budget:
         visit.confirm(
             f"Let '{campaign.name}' spend up to {money(budget, campaign.currency)} in all?"
         )
     api.change_settings(campaign.file, {"budget": typed})
     return go(say=f"The budget is now {money(budget, campaign.currency)}.")
+
+
+def resolve_payment(visit: Visit) -> Response:
+    file, submission, paid = visit.campaign.file, visit.text("submission"), bool(visit.text("paid"))
+    study = api.study_status(file)
+    sums = {each.submission: each.amount for each in study.unresolved} if study else {}
+    if not (study and submission in sums):
+        raise api.Conflict("That payment is no longer unresolved.")
+    amount = money(sums[submission], study.currency)
+    visit.confirm(
+        f"Record that the participant has had this {amount}? It will never be sent."
+        if paid
+        else f"Record that the participant is still owed this {amount}, and send it?"
+    )
+    api.resolve_payment(file, submission, paid=paid)
+    return go(say="Recorded.")
 
 
 def _can_spend(campaign: api.Campaign) -> bool:
@@ -135,6 +157,10 @@ def _has_conflicts(campaign: OpenCampaign, found: api.Overview) -> bool:
 def _attention(campaign: OpenCampaign, found: api.Overview) -> Iterator[Attention]:
     status = found.status
     yield from _faults(campaign)
+    # Once a poll is overdue, the status has a note of its own.
+    has_site = found.campaign.marketplace == "local" and status.open_hits and found.is_polled
+    if has_site and not campaign.is_running(found):
+        yield Attention(NOT_RUNNING)
     if unresolved := status.disputed + status.unclear:
         yield Attention(
             f"Workers could not settle {count_of(unresolved, 'item')}.", "Review", "/review"
@@ -150,8 +176,14 @@ def _attention(campaign: OpenCampaign, found: api.Overview) -> Iterator[Attentio
                 yield Attention(
                     f"Waiting to be let in: {count_of(waiting, 'worker')}.", "Decide", "/workers"
                 )
+    payments = status.prolific.unresolved if status.prolific else ()
     for note in (each for each in status.notes if "doubtful control" not in each):
-        yield Attention(note, *next((to for word, to in _PLACES.items() if word in note), ("", "")))
+        action, place = next((to for word, to in _PLACES.items() if word in note), ("", ""))
+        about = [each.submission for each in payments if f" {each.submission} " in note]
+        if about and "prolific resolve" in note:
+            yield Attention(note, submission=about[0])
+        elif not (action == "Label controls" and status.outcome == "done"):  # too late for that
+            yield Attention(note, action, place)
 
 
 ROUTES = [
@@ -163,4 +195,5 @@ ROUTES = [
     Page("POST", f"{CAMPAIGN}/resume", resume),
     Page("POST", f"{CAMPAIGN}/stop", stop),
     Page("POST", f"{CAMPAIGN}/budget", change_budget),
+    Page("POST", f"{CAMPAIGN}/resolve", resolve_payment),
 ]

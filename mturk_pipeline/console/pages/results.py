@@ -29,6 +29,7 @@ def results(visit: Visit) -> Response:
         "results.html",
         formats=FORMATS,
         models=MODELS,
+        usual_model="ngram" if any(each.item.text for each in first) else "embedding",
         confidences=CONFIDENCES,
         names_documents=any(each.item.document for each in first),
     )
@@ -84,15 +85,17 @@ def report(visit: Visit) -> Response:
 
 
 def estimate(visit: Visit) -> Response:
-    file = visit.campaign.file
-    return begin(visit, "Estimates", lambda _: api.estimate(file))
+    file, task = visit.campaign.file, visit.text("task") or None
+    return begin(visit, _titled("Estimates", task), lambda _: api.estimate(file, task=task))
 
 
 def train(visit: Visit) -> Response:
     source, options = visit.campaign.source, _options(visit) | _flags(visit, "include_disputed")
     model = _choice(visit, "model", MODELS)
     return begin(
-        visit, "Training", lambda to: api.train(source, to / "model.json", model=model, **options)
+        visit,
+        _titled("Training", options["task"]),
+        lambda to: api.train(source, to / "model.json", model=model, **options),
     )
 
 
@@ -126,6 +129,10 @@ def begin(visit: Visit, title: str, work: Callable[[Path], Any]) -> Response:
 
 def table_name(visit: Visit, stem: str) -> str:
     return f"{stem}.{_choice(visit, 'format', FORMATS)}"
+
+
+def _titled(title: str, question: str | None) -> str:
+    return f"{title} for {question}" if question else title
 
 
 def _job(visit: Visit) -> Job:

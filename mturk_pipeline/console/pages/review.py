@@ -59,6 +59,8 @@ def review(visit: Visit) -> Response:
 def act(visit: Visit) -> Response:
     item, question, action = visit.item_id("item"), visit.text("question"), _action(visit)
     seen = visit.whole_number("seen")
+    if action == "more":
+        _confirm_if_all_have_voted(visit, item, question)
     _call(visit, action)(visit.campaign.file, item, task=question, by=visit.visitor.name, seen=seen)
     if visit.text("stay"):
         return go(say=DONE[action])
@@ -95,6 +97,8 @@ def _action(visit: Visit) -> str:
 def _call(visit: Visit, action: str) -> Callable[..., None]:
     # A button's own answer comes after the field's.
     answer = (visit.texts("answer") or [""])[-1]
+    if action in {"decide", "audit", "control", "example"} and not answer.strip():
+        raise PipelineError("Give an answer first.")
     calls: dict[str, Callable[..., None]] = {
         "decide": partial(api.decide_item, answer=answer),
         "audit": partial(api.audit_item, answer=answer),
@@ -106,6 +110,15 @@ def _call(visit: Visit, action: str) -> Callable[..., None]:
         "remove-control": api.remove_control,
     }
     return calls[action]
+
+
+def _confirm_if_all_have_voted(visit: Visit, item: str, question: str) -> None:
+    """The item leaves the queue until the votes come. Only comparisons can be bought again."""
+    source = visit.campaign.source
+    detail = api.item_detail(source, item, task=question or None)
+    voters = {each.worker for each in detail.votes if not each.is_model}
+    if not detail.summary.question.compares and len(voters) >= api.overview(source).status.workers:
+        visit.confirm("Every worker so far has voted on this item. Let it wait for new ones?")
 
 
 def _kept(visit: Visit) -> dict[str, Any]:

@@ -3,17 +3,22 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
 from mturk_pipeline import api
 from mturk_pipeline.console.uploads import new_folder, save, save_one
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go, money, sandboxed
+from mturk_pipeline.console.workspace import ON_THE_NETWORK
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cells import header_key
+from mturk_pipeline.files.images import names_image
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.registry import question_type
@@ -38,6 +43,11 @@ TYPE_KEYS = {
     "pairwise": ("cant_tell",),
     "text": (),
 }
+# The parts of a form that each type shows: its keys, and these.
+TYPE_PARTS = TYPE_KEYS | {
+    "score": (*TYPE_KEYS["score"], "range"),
+    "pairwise": (*TYPE_KEYS["pairwise"], "sides"),
+}
 SCALE_KEYS = ("min", "max", "low", "high")
 QUESTION_FIELDS = ("name", "type", "title", "labels", "required", "cant_tell", *SCALE_KEYS)
 ROLES = {
@@ -57,29 +67,36 @@ FIELDS = {
     "policy.min_votes": "Votes at first",
     "policy.max_votes": "Votes at most",
 }
+# As refusals name them.
+OTHER_FIELDS = {
+    "task.questions.name": "Name in the export",
+    "task.labels": "Labels",
+    "task.type": "Type",
+    "max_votes": "Votes at most",
+}
 # The only keys that a page may set, beside the questions. None of them names a file or a secret.
 KEYS = (*FIELDS, *(f"columns.{role}" for role in ROLES))
 
 
 def new_form(visit: Visit) -> Response:
-    return visit.page("new.html", types=TYPES, type_keys=TYPE_KEYS)
+    return visit.page("new.html", types=TYPES, type_keys=TYPE_PARTS)
 
 
 def create(visit: Visit) -> Response:
-    kind, files, controls = visit.text("kind"), visit.uploads("files"), visit.uploads("controls")
+    # Choosing all of a folder may bring its hidden files along.
+    files = [each for each in visit.uploads("files") if not Path(str(each.filename)).match(".*")]
     if not files:
         raise PipelineError("Choose the files to label.")
-    task = visit.text("type")
+    task, controls = visit.text("type"), visit.uploads("controls")
     labels = _lines(visit.text("labels")) if "labels" in TYPE_KEYS.get(task, ()) else []
+    if len(labels) == 1:
+        labels = _lines(re.sub("[,;]", "\n", labels[0]))
     if question_type(task).fewest_labels == 2 and len(labels) < 2 and not controls:
         raise PipelineError("Workers need two labels or more to choose from. Write one to a line.")
     with new_folder(visit.workspace.home, visit.text("name")) as folder:
-        own: dict[str, Any] = {}
-        if kind == "table":
-            own["items"] = save_one(files, folder / UPLOADS, "the table")
-        else:
-            place = folder / ("documents" if kind == "documents" else "images")
-            own["documents" if kind == "documents" else "items"] = save(files, place)[0].parent
+        own: dict[str, Any] = _save_items(files, visit.text("kind"), folder)
+        if "documents" in own and (components := visit.uploads("components")):
+            own["components"] = save_one(components, folder / UPLOADS / "components", "components")
         if controls:
             own["controls"] = save_one(controls, folder / UPLOADS / "controls", "the controls")
         made = api.init(
@@ -87,9 +104,10 @@ def create(visit: Visit) -> Response:
             task,
             labels=labels,
             workers=visit.whole_number("workers") or None,
-            share=bool(visit.text("share")),
             **own,
         )
+        if visit.text("share"):
+            api.change_settings(made.file, {"listen": ON_THE_NETWORK})
         api.require_own_images(made.file)
         api.store_items(made.file)
     campaign = visit.workspace.add(made.file)
@@ -97,18 +115,37 @@ def create(visit: Visit) -> Response:
     return go(f"{campaign.url}/settings", visit.reworded(" ".join([read, *made.notes])))
 
 
+def _save_items(files: list[UploadFile], kind: str, folder: Path) -> dict[str, Path]:
+    """By its keyword of `init`. Files that can be of only one kind need not be announced as it."""
+    names = [str(each.filename).lower() for each in files]
+    images = sum(map(names_image, names))
+    documents = sum(name.endswith((".docx", ".pdf", ".txt")) for name in names)
+    # A lone text file is also a list of sentences.
+    is_list = kind == "table" and len(names) == 1 and names[0].endswith(".txt")
+    if not (is_list or (images and documents and kind != "table")) and (images or documents):
+        kind = "images" if images > documents else "documents"
+    if kind == "images":
+        return {"items": save(files, folder / "images")[0].parent}
+    if kind == "documents" and documents:
+        return {"documents": save(files, folder / "documents")[0].parent}
+    table = save_one(files, folder / UPLOADS, "the table")
+    return {"documents" if kind == "documents" else "items": table}
+
+
 def settings_form(visit: Visit) -> Response:
     campaign = api.settings_of(visit.campaign.source)
     values = {key: _value(campaign, key) for key in KEYS}
+    columns = api.item_columns(campaign)
     return visit.page(
         "settings.html",
         values=values,
         questions_seen=_digest_of_questions(campaign),
-        columns=api.item_columns(campaign),
+        columns=columns,
+        others=_other_columns(campaign, columns) if columns else {},
         fields=FIELDS,
         roles=ROLES,
         types=TYPES,
-        type_keys=TYPE_KEYS,
+        type_keys=TYPE_PARTS,
     )
 
 
@@ -116,21 +153,26 @@ def save_settings(visit: Visit) -> Response:
     file = visit.campaign.file
     before = api.settings_of(file)
     changes = dict(_changes(visit, before))
-    api.require_own_images(tried := _tried(file, changes))
+    api.require_own_images(tried := try_changes(file, changes))
     # Before it runs, Start asks. A campaign for volunteers has started without that question.
     if tried.hit.reward > before.hit.reward and api.overview(file).status.polled_at:
         pay, limit = (money(each, tried.currency) for each in (tried.hit.reward, tried.budget))
         visit.confirm(f"Pay {pay} for a HIT, and let '{tried.name}' spend up to {limit} in all?")
-    api.change_settings(file, changes)
+    controls = api.overview(file).status.controls
+    with _naming_fields(file):
+        api.change_settings(file, changes)
     following = f"{visit.campaign.url}/review?queue=unposted" if visit.text("next") else ""
-    return go(following, "Saved." if changes else "Nothing has changed.")
+    if (lost := controls - api.overview(file).status.controls) > 0:
+        unfit = f"This leaves out {count_of(lost, 'control')} that you labelled before the change."
+        return go(say=f"Saved. {unfit} Undo it to have them back, or label controls anew.")
+    return go(following, "Saved." if changes or following else "Nothing has changed.")
 
 
 def preview(visit: Visit) -> Response:
     """Of the form as it stands, saved or not."""
     try:
         file = visit.campaign.file
-        campaign = _tried(file, dict(_changes(visit, api.settings_of(file))))
+        campaign = try_changes(file, dict(_changes(visit, api.settings_of(file))))
         api.require_own_images(campaign)
         return sandboxed(api.preview(campaign).html)
     except PipelineError as error:
@@ -145,15 +187,29 @@ def check(visit: Visit) -> Response:
     return visit.page("check.html", found=found, problem=problem)
 
 
-def _tried(file: Path, changes: dict[str, Any]) -> api.Campaign:
+def try_changes(file: Path, changes: dict[str, Any]) -> api.Campaign:
+    with _naming_fields(file):
+        return api.try_settings(file, changes)
+
+
+@contextmanager
+def _naming_fields(file: Path) -> Iterator[None]:
     """A refusal names the form's fields, and no line of a file that was never saved."""
     try:
-        return api.try_settings(file, changes)
+        yield
     except PipelineError as error:
-        message = re.sub(rf"(?m)^{re.escape(file.name)}(, line \d+)?: ", "", str(error))
-        for key, words in FIELDS.items():
+        message = re.sub(rf"(?m)^.*{re.escape(file.name)}(, line \d+)?: ", "", str(error))
+        for key, words in (FIELDS | OTHER_FIELDS).items():
             message = re.sub(rf"'?{re.escape(key)}\b'?", f"“{words}”", message)
-        raise PipelineError(message) from None
+        raise PipelineError(re.sub("^budget ", "The budget ", message)) from None
+
+
+def _other_columns(campaign: api.Campaign, columns: api.ItemColumns) -> dict[str, bool]:
+    """Those that workers see only if `task.show` has them, and whether it does."""
+    chosen = set(map(header_key, campaign.task.show))
+    used = set(map(header_key, ["", *columns.roles.values(), *campaign.task.shown_columns]))
+    keys = {header: header_key(header) for header in columns.headers}
+    return {header: key in chosen for header, key in keys.items() if key not in used - chosen}
 
 
 def _value(campaign: api.Campaign, key: str) -> str:
@@ -171,6 +227,10 @@ def _changes(visit: Visit, campaign: api.Campaign) -> Iterator[tuple[str, Any]]:
         if visit.texts(key) and visit.text(key) != visit.text(f"was.{key}"):
             is_text = key.startswith(("task.", "columns."))
             yield key, visit.text(key).strip() or ("" if is_text else None)
+    if (ticked := visit.texts("task.show")) != (was := visit.texts("was.task.show")):
+        offered = set(map(header_key, [*was, *ticked]))
+        kept = [each for each in campaign.task.show if header_key(each) not in offered]
+        yield "task.show", [*kept, *ticked] or None
     now, before = (
         [visit.texts(f"{start}{each}") for each in QUESTION_FIELDS]
         for start in ("question.", "was.question.")
@@ -198,13 +258,15 @@ def _question_changes(campaign: api.Campaign, questions: list[dict[str, Any]]) -
     is_plain = first.keys() <= {"name", *short} and first["name"] == campaign.questions[0].name
     if is_plain and not (others or campaign.task.questions):
         return {f"task.{key}": first.get(key) for key in short}
+    if others and not campaign.task.questions:  # or workers would see only its name
+        first.setdefault("title", campaign.task.title)
     return {**dict.fromkeys(f"task.{key}" for key in short), "task.questions": questions}
 
 
 def _question(form: dict[str, str], old: Question | None) -> dict[str, Any]:
     """Keys that the form lacks are kept."""
     typed = {field: text.strip() for field, text in form.items()}
-    name, kind = typed["name"], typed["type"]
+    name, kind = "_".join(typed["name"].split()), typed["type"]
     kept = None if old and old.type == kind else {"instructions"}
     question = old.model_dump(mode="json", include=kept, exclude_defaults=True) if old else {}
     question.pop("name", None)

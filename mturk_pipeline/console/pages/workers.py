@@ -3,29 +3,37 @@
 from collections.abc import Callable
 
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from mturk_pipeline import api
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go
+from mturk_pipeline.console.workspace import ON_THE_NETWORK
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.money import SIGNS, without_sign
 
 
 def workers(visit: Visit) -> Response:
-    accounts, invitations = {}, None
-    if _has_market(visit):
+    accounts, invitations, found = {}, None, api.overview(visit.campaign.source)
+    if _has_market(found):
         with _market(visit) as market:
             accounts = {each.id: each for each in market.workers()}
             invitations = market.invitations()
     records = {
         each.id: each for each in api.list_workers(visit.campaign.source, with_weights=False)
     }
-    return visit.page("workers.html", records=records, accounts=accounts, invitations=invitations)
+    return visit.page(
+        "workers.html",
+        records=records,
+        accounts=accounts,
+        invitations=invitations,
+        is_running=visit.campaign.is_running(found),
+        can_share=_can_share(found.campaign),
+    )
 
 
 def worker(visit: Visit) -> Response:
     source, name, accounts, payouts = visit.campaign.source, visit.text("id"), {}, []
-    if _has_market(visit):
+    if _has_market(api.overview(source)):
         with _market(visit) as market:
             accounts = {each.id: each for each in market.workers()}
             payouts = [each for each in market.payouts() if each.worker == name]
@@ -49,6 +57,32 @@ def exclude(visit: Visit) -> Response:
 def restore(visit: Visit) -> Response:
     api.restore_worker(visit.campaign.file, visit.text("id"))
     return go(say="Restored.")
+
+
+def share(visit: Visit) -> Response:
+    """Open the workers' site to the network, or close it. Either needs a restart."""
+    campaign, opens = visit.campaign, bool(visit.text("open"))
+    found = api.overview(campaign.file)
+    if not _can_share(found.campaign) or (campaign.is_running(found) and not campaign.run):
+        raise PipelineError(f"Change 'listen' in {campaign.file}, and start the campaign again.")
+    visit.confirm(
+        "Let anyone on this network who has a link see the items? The connection is not "
+        "encrypted, so do this only on a network that you trust."
+        if opens
+        else "Close the site to other computers? Those at work on one will be cut off."
+    )
+    was_running = bool(campaign.daemon())
+    campaign.end()
+    try:
+        api.change_settings(campaign.file, {"listen": ON_THE_NETWORK if opens else None})
+    finally:
+        if was_running:
+            campaign.start(visit.confirm)
+    return go(say="The links have changed." if was_running else "The links change at the start.")
+
+
+def _sign_in(visit: Visit, market: api.MarketOperator) -> Response:
+    return JSONResponse({"link": market.sign_in_link(visit.text("id"))})
 
 
 def _invite(visit: Visit, market: api.MarketOperator) -> Response:
@@ -103,8 +137,13 @@ def _typed_sum(visit: Visit, field: str) -> str:
     return SIGNS[api.settings_of(visit.campaign.source).currency] + without_sign(visit.text(field))
 
 
-def _has_market(visit: Visit) -> bool:
-    found = api.overview(visit.campaign.source)
+def _can_share(campaign: api.Campaign) -> bool:
+    """An address that the user wrote into the file is theirs to change."""
+    is_plain = not (campaign.prolific or campaign.public_url or campaign.tls)
+    return is_plain and campaign.listen in {None, ON_THE_NETWORK}
+
+
+def _has_market(found: api.Overview) -> bool:
     return found.campaign.marketplace == "local" and found.status.polled_at is not None
 
 
@@ -128,6 +167,8 @@ ROUTES = [
     Page("GET", f"{CAMPAIGN}/worker", worker),
     Page("POST", f"{CAMPAIGN}/workers/exclude", exclude),
     Page("POST", f"{CAMPAIGN}/workers/restore", restore),
+    Page("POST", f"{CAMPAIGN}/workers/share", share),
+    _on_market("sign-in", _sign_in),
     _on_market("invite", _invite),
     _on_market("revoke", _revoke),
     _on_market("approve", _approve),

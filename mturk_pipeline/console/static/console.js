@@ -57,6 +57,8 @@ async function send(form, data) {
     return false;
   }
   sessionStorage.setItem("said", say);
+  // A queue's own address always gives its next item, so Back would not show the one just answered.
+  if (form.dataset.back) history.replaceState(null, "", form.dataset.back);
   if (go) location.assign(go);
   else location.reload();
   return true;
@@ -108,14 +110,20 @@ for (const form of all("form[method=post]")) {
   const draft = JSON.parse(sessionStorage.getItem(draftKey(form)) ?? "{}");
   typedFields(form).forEach((field, number) => {
     const typed = draft[`${number} ${field.name}`];
-    if (typed === undefined) return;
+    if (typed === undefined || typed === field.value) return;
     field.value = typed;
+    byId("restored")?.removeAttribute("hidden");
     field.closest("details")?.setAttribute("open", "");
   });
 }
 
 for (const form of all("form[data-preview]")) {
-  const show = () => form.requestSubmit(form.querySelector("[formtarget]"));
+  const show = () => {
+    // Each page after a frame's first would be a step for the Back button.
+    const frame = document.querySelector("iframe[name=preview]");
+    frame.replaceWith(frame.cloneNode());
+    form.requestSubmit(form.querySelector("[formtarget]"));
+  };
   let timer = setTimeout(show);
   form.addEventListener("input", () => {
     clearTimeout(timer);
@@ -205,7 +213,11 @@ all("[data-built]").forEach(showAnswer);
 
 document.addEventListener("click", async ({ target }) => {
   const button = target.closest("button");
-  const { use, tick, span, copy, tickAll } = button?.dataset ?? {};
+  const { use, tick, span, copy, tickAll, discard } = button?.dataset ?? {};
+  if (discard !== undefined) {
+    all("form[method=post]").forEach((form) => sessionStorage.removeItem(draftKey(form)));
+    location.reload();
+  }
   if (use !== undefined) setAnswer(answerField(button), use);
   if (tick) toggleTick(answerField(button), tick);
   if (span) addSelectedSpan(answerField(button), span);
