@@ -38,6 +38,7 @@ OPTIONAL = {
 }
 BAD_REQUEST = {400, 413, 422}
 CURES = {
+    400: "Check `model`. If other items got answers, these are too long or were filtered out.",
     401: "Check the key in `api_key`.",
     403: "Check what the key in `api_key` may use.",
     404: "Check `model`, and that `endpoint` ends as its maker says, often in /v1.",
@@ -72,9 +73,19 @@ class _Logprobs(BaseModel):
     content: list[_Token] | None = None
 
 
+class _Part(BaseModel):
+    # Reasoning has none.
+    text: str = ""
+
+
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        content = self.content or ""
+        return content if isinstance(content, str) else "".join(each.text for each in content)
 
 
 class _Choice(BaseModel):
@@ -86,6 +97,12 @@ class _Choice(BaseModel):
 class _Usage(BaseModel):
     prompt_tokens: int = Field(ge=1, le=10**8)
     completion_tokens: int = Field(ge=0, le=10**8)
+    total_tokens: int | None = Field(None, le=10**9)
+
+    @property
+    def received(self) -> int:
+        """Some servers charge for reasoning, and count it only in the total."""
+        return max(self.completion_tokens, (self.total_tokens or 0) - self.prompt_tokens)
 
 
 def key_of(model: ModelSettings) -> str | None:
@@ -167,7 +184,8 @@ class Endpoint:
             # Only now, because an error may name a parameter that is not at fault.
             self._refused |= refused
             return self._reply(question, request, body)
-        status, error_text = response.status_code, str(body.get("error") or body.get("detail"))
+        status = response.status_code
+        error_text = str(body.get("error") or body.get("detail") or body.get("message"))
         if status in BAD_REQUEST and (named := {n for n in OPTIONAL if n in error_text} - refused):
             return self._ask_without(refused | named, http, question, request)
         return Failure(
@@ -184,14 +202,14 @@ class Endpoint:
         cost, value, confidence = max_cost_micros(self._model, request), None, None
         with suppress(ValidationError):
             used = _Usage.model_validate(body.get("usage"))
-            cost = _cost_micros(self._model, used.prompt_tokens, used.completion_tokens)
+            cost = _cost_micros(self._model, used.prompt_tokens, used.received)
         if "choices" not in body:
             reason = f"Its reply is no chat completion. {CURES[404]}"
             return Failure(reason, may_have_cost=True, may_be_the_item=True)
         with suppress(ValidationError, LookupError, TypeError):
             choice = _Choice.model_validate(body["choices"][0])
             if not choice.message.refusal:
-                value = prompts.read_answer(question, choice.message.content or "")
+                value = prompts.read_answer(question, choice.message.text)
             tokens = _Logprobs.model_validate(choice.logprobs).content or []
             confidence = prompts.confidence([(each.token, each.logprob) for each in tokens])
         return Reply(value, None if value is None else confidence, cost)
@@ -214,6 +232,8 @@ def _read_json(response: httpx.Response) -> dict[str, Any]:
         body = json.loads(data.decode(errors="replace"))
     except (ValueError, RecursionError):
         return {}
+    if isinstance(body, list) and body:  # some servers put an error in a list
+        body = body[0]
     return body if isinstance(body, dict) else {}
 
 
