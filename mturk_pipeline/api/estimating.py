@@ -1,8 +1,9 @@
 """Class shares or a mean score, corrected by a random audited sample."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from mturk_pipeline.api.opening import Reading, reading
@@ -11,6 +12,7 @@ from mturk_pipeline.consensus.estimates import (
     FEWEST_TO_TUNE,
     LEVEL,
     Estimates,
+    chance_of_sample,
     estimate_mean,
     estimate_shares,
 )
@@ -20,8 +22,9 @@ from mturk_pipeline.files.cell_types import typed_name
 from mturk_pipeline.files.cells import notes_on_missing_marks
 from mturk_pipeline.files.sources import is_folder
 from mturk_pipeline.files.tables import TableSource, name_of
-from mturk_pipeline.importers.model_votes import AnswerFile, read_answers, read_sample
+from mturk_pipeline.importers.model_votes import Answer, AnswerFile, read_answers, read_sample
 from mturk_pipeline.messages import count_of, listing, quote
+from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.registry import DEFAULT_TYPE, question_type
 from mturk_pipeline.results.estimates import (
     MAX_GROUPS,
@@ -34,6 +37,8 @@ __all__ = ["Estimates", "cautions", "estimate"]
 
 MAX_CLASSES = 100
 MAX_SCORE = 1e15
+# How seldom a random sample is taken for one of the labelled items only, and for a picked one.
+CHANCE_OF_ONLY_LABELLED, CHANCE_OF_PICKED = 0.01, 1e-4
 
 
 class _Sample(NamedTuple):
@@ -59,8 +64,11 @@ def estimate(
     """
     if isinstance(labels, Campaign) or (isinstance(labels, str | Path) and _is_campaign(labels)):
         with reading(labels) as opened:
-            found = _of_campaign(opened, known, by, task, level, width)
-        return replace(found, notes=(*opened.notes, *found.notes))
+            question = _question_of(opened.campaign, task)
+            found = _of_campaign(opened, question, known, by, level, width)
+        which = f"These figures are for the question {question.name!r}. --task names another."
+        is_open = task is None and len(opened.campaign.task.questions) > 1
+        return replace(found, notes=(*[which] * is_open, *opened.notes, *found.notes))
     question = question_type(task or DEFAULT_TYPE).model_validate({})
     if not question.has_shares_or_mean:
         raise PipelineError(f"There is no estimate for {task!r}. Choose classify or score.")
@@ -77,7 +85,9 @@ def estimate(
     marks = (f"{path}: {note}" for note in notes_on_missing_marks(classes or ()))
     file, sample = replace(file, notes=(*file.notes, *marks)), None
     if known is not None:
-        sample = _Sample(name_of(known), read_sample(known, classes or (), numeric=numeric))
+        id_header = (columns or {}).get("item")
+        trusted = read_sample(known, classes or (), numeric=numeric, id_header=id_header)
+        sample = _Sample(name_of(known), trusted)
     return _of_answers(path, file, classes, sample, by, level, width)
 
 
@@ -91,28 +101,37 @@ def _of_answers(
     width: float | None,
 ) -> Estimates:
     """Scores have no `classes`."""
-    groups = None if by is None else [each.group for each in file.answers]
+    notes, answers = list(file.notes), file.answers
+    known = _trusted(sample, file, classes, notes) if sample else {}
+    blank = sum(each.label is None for each in answers)
+    if is_of_labelled := _is_drawn_from_labelled(answers, known):
+        answers = [each for each in answers if each.label is not None]
+    if blank and (is_of_labelled or not sample):
+        notes.append(
+            f"These figures leave out {count_of(blank, 'item')} without a label, "
+            "which may differ from the rest."
+        )
+    audited = {n: known[each.item] for n, each in enumerate(answers) if each.item in known}
+    if sample and _seems_picked(answers, audited, numeric=classes is None):
+        notes.append(
+            f"{sample.path} is no random sample: its items' labels are too unlike the others'. "
+            "So the figures for all items are wrong. Draw the sample at random from all of them."
+        )
+    groups = None if by is None else [each.group for each in answers]
     if groups and len(set(groups)) > MAX_GROUPS:
         raise PipelineError(
             f"{path}: the column {quote(by or '')} has over {MAX_GROUPS:,} values. "
             "Give --by a column with fewer."
         )
-    notes = list(file.notes)
-    audited = _audited(sample, file, classes, notes) if sample else {}
-    if not sample and (blank := sum(each.label is None for each in file.answers)):
-        notes.append(
-            f"These figures leave out {count_of(blank, 'item')} without a label, "
-            "which may differ from the rest."
-        )
     if classes is None:
-        scores = [None if each.label is None else float(each.label) for each in file.answers]
+        scores = [None if each.label is None else float(each.label) for each in answers]
         trusted = {row: float(score) for row, score in audited.items()}
         if any(abs(score or 0) > MAX_SCORE for score in (*scores, *trusted.values())):
             raise PipelineError(f"A score is beyond ±{MAX_SCORE:g}. Correct or rescale it.")
         found = estimate_mean(scores, trusted, groups=groups, level=level, width=width)
     else:
-        names = [None if each.label is None else str(each.label) for each in file.answers]
-        confidence = [each.confidence for each in file.answers]
+        names = [None if each.label is None else str(each.label) for each in answers]
+        confidence = [each.confidence for each in answers]
         found = estimate_shares(
             names,
             {row: str(name) for row, name in audited.items()},
@@ -124,6 +143,21 @@ def _of_answers(
         )
     found = _typed(found, file.types.get("label"), file.types.get("group"))
     return replace(found, notes=(*notes, *cautions(found, width)))
+
+
+def _is_drawn_from_labelled(answers: Sequence[Answer], known: Collection[str]) -> bool:
+    """As a sample of an export's rows is. It says nothing of the items without a label."""
+    blank = [each.item for each in answers if each.label is None]
+    chance = (1 - len(blank) / len(answers)) ** len(known)
+    return chance < CHANCE_OF_ONLY_LABELLED and not any(each in known for each in blank)
+
+
+def _seems_picked(answers: Sequence[Answer], audited: Collection[int], *, numeric: bool) -> bool:
+    labels = [each.label for each in answers]
+    if numeric:
+        middle = median(float(each) for each in labels if each is not None)
+        labels = [None if each is None else float(each) > middle for each in labels]
+    return chance_of_sample(labels, audited) < CHANCE_OF_PICKED
 
 
 def _typed(found: Estimates, class_type: str | None, group_type: str | None) -> Estimates:
@@ -138,21 +172,25 @@ def _is_campaign(path: str | Path) -> bool:
     return Path(path).suffix.lower() in {".yaml", ".yml"} or is_folder(Path(path))
 
 
-def _of_campaign(
-    opened: Reading,
-    known: TableSource | None,
-    by: str | None,
-    task: str | None,
-    level: float,
-    width: float | None,
-) -> Estimates:
-    session, campaign = opened.session, opened.campaign
+def _question_of(campaign: Campaign, task: str | None) -> Question:
     suitable = [q for q in campaign.questions if q.has_shares_or_mean]
     question = campaign.question_named(task) if task or not suitable else suitable[0]
     if question not in suitable:
         raise PipelineError(
             f"{campaign.file}: `estimate` is for classes and scores, and not for {question.type}."
         )
+    return question
+
+
+def _of_campaign(
+    opened: Reading,
+    question: Question,
+    known: TableSource | None,
+    by: str | None,
+    level: float,
+    width: float | None,
+) -> Estimates:
+    session, campaign = opened.session, opened.campaign
     types = (
         campaign.class_types.get(question.name),
         session.campaign.headers.get(by or "", {}).get("type"),
@@ -163,7 +201,13 @@ def _of_campaign(
     if known is not None or numeric:
         sample, with_repeats = None, False
         if known is not None:
-            trusted = read_sample(known, question.classes, numeric=numeric, question=question.name)
+            trusted = read_sample(
+                known,
+                question.classes,
+                numeric=numeric,
+                id_header=campaign.columns.id,
+                question=question.name,
+            )
             sample = _Sample(name_of(known), trusted)
             # A sample with an export's ids was drawn from its rows, where sentences repeat.
             with_repeats = any(shared_id(each.item) != each.item for each in trusted.answers)
@@ -225,23 +269,31 @@ def _classes(path: Path, labels: Iterable[object]) -> list[str]:
     if len(classes) > MAX_CLASSES:
         raise PipelineError(
             f"{path} has {len(classes):,} labels, and the limit is {MAX_CLASSES}. "
-            "If they are numbers, give --task score. Otherwise check the label column."
+            "If they are numbers, give --task score. If a model refused or rambled, empty those "
+            "cells. Otherwise check the label column."
         )
     return classes
 
 
-def _audited(
+def _trusted(
     trusted_labels: _Sample, labels: AnswerFile, classes: Sequence[str] | None, notes: list[str]
-) -> dict[int, str | float]:
-    """The trusted values, by position among the labels."""
+) -> dict[str, str | float]:
+    """The sample's values, for the items that the labels have."""
     path, sample = trusted_labels
     notes.extend(sample.notes)
     known = {each.item: each.label for each in sample.answers if each.label is not None}
-    audited = {n: known[each.item] for n, each in enumerate(labels.answers) if each.item in known}
+    given = {each.item: each.label for each in labels.answers if each.item in known}
+    audited = {item: known[item] for item in given}
     if not audited:
         raise PipelineError(
             f"{path}: no row is about an item of the labels, such as "
             f"{quote(labels.answers[0].item)}. Use the same ids in both files."
+        )
+    if sample.rival_headers and audited == given:
+        read, other = map(quote, sample.rival_headers)
+        raise PipelineError(
+            f"{path}: its column {read} only repeats the labels, and {other} differs from it. "
+            "Name the trusted column 'truth', and that of the labels to correct 'label'."
         )
     if absent := len(known) - len(audited):
         notes.append(f"{path}: left out {count_of(absent, 'item')} that the labels do not have.")

@@ -7,12 +7,12 @@ between the labels outside the sample and those inside it. Useless labels get a 
 
 import math
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 
 import numpy as np
-from scipy.special import betaincinv, ndtri, stdtrit
+from scipy.special import bdtr, betaincinv, ndtri, stdtrit
 
 from mturk_pipeline.consensus.votes import Floats
 from mturk_pipeline.tabular import Cells, Tabular
@@ -181,6 +181,17 @@ def estimate_mean(
 
     by_group = {name: of_items(rows) for name, rows in _rows_by_group(groups).items()}
     return replace(of_items(np.arange(len(scores))), groups=by_group)
+
+
+def chance_of_sample(labels: Sequence[Hashable], sampled: Collection[int]) -> float:
+    """At most how often a random sample's labels are this unlike those of all the items."""
+    inside, size = Counter(labels[at] for at in sampled), len(sampled)
+    tails = [
+        min(bdtr(inside[label], size, share), bdtr(size - inside[label], size, 1 - share))
+        for label, count in Counter(labels).items()
+        for share in [count / len(labels)]
+    ]
+    return min(2 * len(tails) * float(min(tails)), 1)
 
 
 def fit_mean(

@@ -1,28 +1,36 @@
 """Read tables with one answer for each item: models' answers, finished labels, audited samples."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from mturk_pipeline.errors import InputError, PipelineError
-from mturk_pipeline.files.cells import label_key, unguarded
+from mturk_pipeline.files.cells import label_key, notes_on_missing_marks, unguarded
 from mturk_pipeline.files.numbers import NO_NUMBER, parse_number
 from mturk_pipeline.files.tables import Table, TableSource, name_of, read_table
 from mturk_pipeline.messages import count_of, listing, quote
 
+PREDICTED_HEADERS = ("prediction", "predicted", "predicted_label", "pred")
+TRUSTED_HEADERS = ("truth", "true_label", "gold")
 # For each role, the headers that are tried in order.
 HEADERS = {
     "item": ("item", "id", "item_id", "task", "task_id"),
     "model": ("model", "model_name"),
-    "label": ("label", "prediction", "predicted", "truth", "true_label", "gold", "score", "answer"),
+    "label": ("label", *PREDICTED_HEADERS, "score", "answer"),
     "confidence": ("confidence", "probability"),
 }
-# A sample is often made of rows of the labels, with the trusted one added beside the model's.
-TRUSTED_HEADERS = ("truth", "true_label", "gold", "label")
+# In a model's own file, a `label` beside a prediction is the right answer.
+MODEL_HEADERS = HEADERS | {"label": (*PREDICTED_HEADERS, "label", "score", "answer")}
 MAX_MODELS = 100
+# A confidence above this is a percentage. One between 1 and this may be a rating.
+HIGHEST_RATING = 10
+# A column that equals the labels on this share of the rows may hold labels too.
+SHARE_ALIKE = 0.25
+_PREFIX = re.compile(r"(\*\*)?(answer|label)(\*\*)?:(?(1)(\*\*)?)", re.IGNORECASE)
+_AROUND = (("**", "**"), ('"', '"'), ("'", "'"), ("`", "`"), ("“", "”"))
 
 
 class Answer(NamedTuple):
@@ -44,6 +52,8 @@ class AnswerFile:
     notes: tuple[str, ...]
     # By role, for a table whose columns have types.
     types: Mapping[str, str | None] = field(default_factory=dict)
+    # Of a sample: its column of labels and another that may be the trusted one, if there is one.
+    rival_headers: tuple[str, str] | None = None
 
 
 def read_model_votes(
@@ -58,7 +68,7 @@ def read_model_votes(
     A lone model is named after the file. Models sometimes refuse or ramble, so an answer that is
     none of `labels` is an abstention. If most are, the file is refused.
     """
-    file = read_answers(source, labels, numeric=numeric, columns=columns)
+    file = read_answers(source, labels, numeric=numeric, columns=columns, headers=MODEL_HEADERS)
     known = set(labels)
     given = [str(each.label) for each in file.answers if each.label is not None]
     unknown = Counter(label for label in given if label not in known)
@@ -76,12 +86,38 @@ def read_model_votes(
 
 
 def read_sample(
-    source: TableSource, labels: Sequence[str], *, numeric: bool, question: str | None = None
+    source: TableSource,
+    labels: Sequence[str],
+    *,
+    numeric: bool,
+    id_header: str | None = None,
+    question: str | None = None,
 ) -> AnswerFile:
-    """Read trusted labels. Their column may also be named after a campaign's `question`."""
-    names = dict.fromkeys(filter(None, (*TRUSTED_HEADERS, question, *HEADERS["label"])))
-    headers = {"item": HEADERS["item"], "label": tuple(names)}
-    return read_answers(source, labels, numeric=numeric, headers=headers)
+    """Read trusted labels. The headers may also be `id_header`, and a campaign's `question`.
+
+    A sample is often made of rows of the labels, with the trusted one added beside the model's.
+    """
+    headers = {
+        "item": [*filter(None, (id_header, *HEADERS["item"]))],
+        "label": [*filter(None, (*TRUSTED_HEADERS, "label", question, *HEADERS["label"]))],
+    }
+    table = read_table(source, [*headers["item"], *headers["label"]])
+    positions = _positions(table, {}, headers)
+    file = _answers_in(table, positions, labels, numeric, "Keep one.")
+    unknown = {str(each.label) for each in file.answers} - set(labels)
+    unfilled = {label for label in unknown if any(notes_on_missing_marks([label]))}
+    answers = [e._replace(label=None) if e.label in unfilled else e for e in file.answers]
+    is_named = table.find(*TRUSTED_HEADERS) is not None
+    rivals = None if is_named else _rival_headers(table, positions["label"])
+    return replace(file, answers=answers, rival_headers=rivals)
+
+
+def _rival_headers(table: Table, at: int) -> tuple[str, str] | None:
+    rows = [[label_key(cell.strip()) for cell in row] for _, row in table if row[at].strip()]
+    for other, header in enumerate(table.header):
+        if SHARE_ALIKE * len(rows) <= sum(row[other] == row[at] for row in rows) < len(rows):
+            return table.header[at], header
+    return None
 
 
 def read_answers(
@@ -95,8 +131,8 @@ def read_answers(
 ) -> AnswerFile:
     """Raises `InputError` with every row that cannot be read.
 
-    A label that differs from one of `labels` only in case, spacing or a full stop is spelt like
-    it. `columns` maps a role of `HEADERS` to a header, or to "" to do without it.
+    A label that differs from one of `labels` only in case, spacing or what `bare_answer` removes is
+    spelt like it. `columns` maps a role of `HEADERS` to a header, or to "" to do without it.
     """
     columns = dict(columns or {})
     if unknown := [role for role in columns if role not in HEADERS]:
@@ -106,11 +142,15 @@ def read_answers(
         columns["group"] = group_by
     usual = [name for names in headers.values() for name in names]
     table = read_table(source, [*usual, *filter(None, columns.values())])
+    cure = "Keep one, or tell them apart by a 'model' column."
+    return _answers_in(table, _positions(table, columns, headers), labels, numeric, cure)
+
+
+def _answers_in(
+    table: Table, positions: Mapping[str, int], labels: Sequence[str], numeric: bool, cure: str
+) -> AnswerFile:
+    """`cure` is for an item with two answers."""
     first: dict[tuple[str, str], tuple[int, Answer]] = {}
-    positions = _positions(table, columns, headers)
-    cure = (
-        "Keep one, or tell them apart by a 'model' column." if "model" in headers else "Keep one."
-    )
     for number, answer in _rows(table, positions, labels, numeric):
         earlier, same = first.setdefault((answer.item, answer.model), (number, answer))
         if same != answer:
@@ -148,7 +188,10 @@ def _positions(
 def _rows(
     table: Table, positions: Mapping[str, int], labels: Sequence[str], numeric: bool
 ) -> Iterator[tuple[int, Answer]]:
-    read_label = _score_reader(table, positions["label"]) if numeric else _class_reader(labels)
+    label_at = positions["label"]
+    read_label = (
+        _score_reader(table, label_at) if numeric else _class_reader(table, label_at, labels)
+    )
     file_name = table.path.stem
     for number, row in table:
         cells = {role: unguarded(row[at].strip()) for role, at in positions.items()}
@@ -167,15 +210,28 @@ def _rows(
             yield number, Answer(item, model, label, confidence, cells.get("group", ""))
 
 
-def _class_reader(labels: Sequence[str]) -> Callable[[str], str | float | None]:
-    # Language models often end an answer with a full stop.
-    spellings = {label_key(label + end): label for end in (".", "") for label in labels}
+def _class_reader(
+    table: Table, position: int, labels: Sequence[str]
+) -> Callable[[str], str | float | None]:
+    """A class that is none of `labels` gets its commonest spelling."""
+    cells = Counter(unguarded(row[position].strip()) for _, row in table)
+    spellings = {label_key(each): each for each in labels}
+    found: dict[str, str | None] = {"": None, **{each: each for each in labels}}
+    for cell, _ in cells.most_common():
+        if cell not in found:
+            same = spellings.get(label_key(cell))
+            found[cell] = same or spellings.setdefault(label_key(bare_answer(cell)), cell)
+    return found.__getitem__
 
-    @cache
-    def read(cell: str) -> str | None:
-        return cell if cell in labels else spellings.setdefault(label_key(cell), cell) or None
 
-    return read
+def bare_answer(answer: str) -> str:
+    """Without what language models put around one: `Answer:`, quotes, bold type, a full stop."""
+    bare = answer[found.end() :] if (found := _PREFIX.match(answer)) else answer
+    bare = bare.strip().removesuffix(".")
+    for before, after in _AROUND:
+        if bare.startswith(before) and bare.endswith(after):
+            bare = bare[len(before) : -len(after)].removesuffix(".")
+    return bare.strip() or answer
 
 
 def _score_reader(table: Table, position: int) -> Callable[[str], str | float | None]:
@@ -190,7 +246,11 @@ def read_confidence(cell: str) -> float | None:
         number = parse_number(cell.removesuffix("%"), decimal_comma=True)
     except ValueError:
         number = math.nan
-    number /= 100 if cell.endswith("%") else 1
-    if not 0 <= number <= 1:
-        raise ValueError(f"{quote(cell)} is not a confidence. Write one such as 0.9 or 90%.")
-    return number
+    number /= 100 if cell.endswith("%") or number > HIGHEST_RATING else 1
+    # A sum of probabilities may be a rounding error above 1.
+    if not 0 <= round(number, 4) <= 1:
+        raise ValueError(
+            f"{quote(cell)} is not a confidence. Write one such as 0.9 or 90%, "
+            "or remove the column."
+        )
+    return min(max(number, 0), 1)

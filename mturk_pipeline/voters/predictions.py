@@ -1,7 +1,7 @@
 """Read one model's answers from a table, a row at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from mturk_pipeline.campaign.models import ModelSettings
@@ -10,7 +10,7 @@ from mturk_pipeline.documents.items import shared_id
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.cells import unguarded
 from mturk_pipeline.files.tables import Table, read_table
-from mturk_pipeline.importers.model_votes import HEADERS, read_confidence
+from mturk_pipeline.importers.model_votes import MODEL_HEADERS, read_confidence
 from mturk_pipeline.messages import count_of, listing, quote
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import Value
@@ -54,8 +54,8 @@ def read_predictions(
     Models sometimes refuse or ramble, so an answer that cannot be read is an abstention. If most
     cannot be, the file is refused.
     """
-    id_headers = [name for name in (campaign.columns.id, "id", *HEADERS["item"]) if name]
-    table = read_table(campaign.predictions_of(model), [*id_headers, *HEADERS["label"]])
+    id_headers = [name for name in (campaign.columns.id, "id", *MODEL_HEADERS["item"]) if name]
+    table = read_table(campaign.predictions_of(model), [*id_headers, *MODEL_HEADERS["label"]])
     if (id_at := table.find(*id_headers)) is None:
         raise InputError([table.lacks("'id'", "Add one, with the ids of the items.")])
     columns = _columns(table, campaign, model)
@@ -87,8 +87,17 @@ def read_predictions(
     notes += _check_answers(
         table, columns, readable + unreadable.total(), unreadable, has_rows=bool(seen)
     )
+    notes += _on_skipped_questions(table, columns, filter(model.can_answer, campaign.questions))
     if unknown:
         notes.append(f"{table.path}: left out {count_of(unknown, 'row')} about unknown items.")
+
+
+def _on_skipped_questions(
+    table: Table, columns: list[_Column], questions: Iterable[Question]
+) -> Iterator[str]:
+    read = {each.question.name for each in columns}
+    if absent := [each.name for each in questions if each.name not in read]:
+        yield f"{table.path}: it has no column for {listing(absent)}, which the model skips."
 
 
 def _check_answers(
@@ -112,7 +121,7 @@ def _check_answers(
 
 def _rows_of(table: Table, model: ModelSettings) -> Iterator[tuple[int, list[str]]]:
     """A table with several models' answers says in a column whose each row is."""
-    if (at := table.find(*HEADERS["model"])) is None:
+    if (at := table.find(*MODEL_HEADERS["model"])) is None:
         yield from table
         return
     names: set[str] = set()
@@ -127,14 +136,23 @@ def _rows_of(table: Table, model: ModelSettings) -> Iterator[tuple[int, list[str
     yield from ((number, cells) for number, cells in table if cells[at].strip() == wanted)
 
 
+def _answer_headers(question: Question) -> Sequence[str]:
+    """A question is called `label` by default, and a column of that name may be the truth."""
+    usual = MODEL_HEADERS["label"]
+    return usual if question.name in usual else [question.name, *usual]
+
+
 def _columns(table: Table, campaign: Campaign, model: ModelSettings) -> list[_Column]:
     is_alone, found = len(campaign.questions) == 1, []
     for question in filter(model.can_answer, campaign.questions):
-        names = [model.name, question.name, *HEADERS["label"]] if is_alone else [question.name]
+        names = [f"{model.name}_{question.name}"]
+        names += [model.name, *_answer_headers(question)] if is_alone else [question.name]
         if (at := table.find(*([model.column] if model.column else names))) is None:
             continue
         confidence_at = table.find(
-            f"{table.header[at]}_confidence", f"{model.name}_confidence", *HEADERS["confidence"]
+            f"{table.header[at]}_confidence",
+            f"{model.name}_confidence",
+            *MODEL_HEADERS["confidence"],
         )
         cells = {row[at].strip() for _, row in table} if question.is_numeric else ()
         read = question.vote_reader(cells, decimal_comma=table.decimal_comma)

@@ -8,10 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mturk_pipeline.campaign.settings import TaskSettings
+from mturk_pipeline.importers.model_votes import bare_answer
 from mturk_pipeline.questions.base import Question, column
 from mturk_pipeline.records import Item, Value
 
-_ANSWER = re.compile(r'\{\s*"answer"\s*:\s*"?(.*?)"?\s*\}', re.DOTALL)
+_ANSWER = re.compile(r'\{\s*"answer"\s*:\s*"?(.*?)"?\s*\}', re.DOTALL | re.IGNORECASE)
+_OBJECT_START = re.compile(r'\{\s*"answer"\s*:', re.IGNORECASE)
 
 
 def messages(task: TaskSettings, question: Question, item: Item) -> list[dict[str, str]]:
@@ -56,10 +58,17 @@ def digest(task: TaskSettings, question: Question, item: Item) -> str:
 
 
 def read_answer(question: Question, reply: str) -> Value | None:
-    """None unless the reply is one of the question's values, as JSON or as the bare value."""
+    """None unless the reply gives just one of the question's values, as JSON or bare.
+
+    A server that does not enforce the schema may have its model write prose around the JSON.
+    """
     reply = reply.rpartition("</think>")[2].strip()
     reply = reply.removeprefix("```json").strip("`").strip()
     try:
+        if starts := [each.end() for each in _OBJECT_START.finditer(reply)]:
+            decode = json.JSONDecoder().raw_decode
+            (value,) = {question.read_json(decode(reply[at:].lstrip())[0]) for at in starts}
+            return value
         if reply.startswith("{"):
             return question.read_json(json.loads(reply)["answer"])
         return read_bare(question.read_cell, reply) if reply else None
@@ -68,13 +77,10 @@ def read_answer(question: Question, reply: str) -> Value | None:
 
 
 def read_bare(read: Callable[[str], Value], answer: str) -> Value:
-    """Language models often end an answer with a full stop."""
     try:
         return read(answer)
     except ValueError:
-        if not answer[:-1] or not answer.endswith("."):
-            raise
-        return read(answer[:-1])
+        return read(bare_answer(answer))
 
 
 def confidence(tokens: Sequence[tuple[str, float]]) -> float | None:

@@ -83,3 +83,40 @@ def test_a_samples_truth_is_read_and_not_the_label_beside_it(files, beside):
 def test_uncorrected_shares_say_how_many_items_have_no_label():
     found = estimate([{"item": n, "label": "" if n else "yes"} for n in range(10)])
     assert "leave out 9 items without a label" in found.notes[0]
+
+
+def test_a_copy_of_the_labels_is_not_taken_for_the_trusted_column_beside_it(files):
+    sample = [{"id": n, "label": "no" if n % 4 else "yes", "human": "no"} for n in range(40)]
+    with pytest.raises(PipelineError, match="'label' only repeats the labels, and 'human' differs"):
+        estimate(files[0], sample)
+    agreeing = [{"id": each["id"], "label": each["label"]} for each in sample]
+    assert estimate(files[0], agreeing).shares["yes"].estimate == pytest.approx(0.25)
+
+
+def test_a_trusted_column_is_not_taken_for_the_labels():
+    rows = [{"id": n, "gpt": "no", "truth": "yes"} for n in range(20)]
+    with pytest.raises(PipelineError, match="no 'label' column"):
+        estimate(rows, rows)
+
+
+def test_a_sample_of_the_labelled_items_gives_their_shares():
+    rows = [{"id": n, "label": ["yes", "no", ""][n % 3]} for n in range(600)]
+    found = estimate(rows, [each for each in rows[:90] if each["label"]])
+    assert [each.estimate for each in found.shares.values()] == pytest.approx([0.5, 0.5])
+    (note,) = found.notes
+    assert "leave out 200 items without a label" in note
+
+
+def test_a_sample_that_was_picked_by_label_is_called_so():
+    rows = [{"id": n, "label": int(n < 50)} for n in range(1000)]
+    for task in ("classify", "score"):
+        assert "is no random sample" in estimate(rows, rows[25:75], task=task).notes[0]
+        assert not estimate(rows, rows[::20], task=task).notes
+
+
+def test_a_models_spellings_are_one_class_and_an_unfilled_sample_row_is_none():
+    spellings = ["**yes**", "yes", "yes", "Yes.", "A*", "A"]
+    rows = [{"post": n, "label": each} for n, each in enumerate(spellings)]
+    sample = [{"post": 0, "truth": "yes"}, {"post": 1, "truth": "NA"}]
+    found = estimate(rows, sample, columns={"item": "post"})
+    assert (list(found.shares), found.audited) == (["A", "A*", "yes"], 1)

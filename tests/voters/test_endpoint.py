@@ -140,6 +140,22 @@ def test_an_error_that_quotes_the_item_drops_no_parameter_for_others(make_world,
     assert set(stored(world)) == {"c1", "i0", "i1"}
 
 
+@pytest.mark.parametrize(
+    "error", [[{"error": {"message": "No logprobs."}}], {"message": "logprobs"}]
+)
+def test_other_servers_errors_parts_and_reasoning_are_read(make_world, server, error):
+    def reply(name, request):
+        parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": truth(name)}]
+        usage = {"prompt_tokens": 90, "completion_tokens": 5, "total_tokens": 145}
+        body = {"choices": [{"message": {"content": parts}}], "usage": usage}
+        return (400, error, {}) if "logprobs" in request else (200, body, {})
+
+    server.reply = reply
+    world = make_world(items=2, controls=2, models=[server.model])
+    world.poll()
+    assert (len(stored(world)), str(world.status().spent)) == (4, "0.08")
+
+
 def test_people_go_on_when_the_key_is_refused(make_world, server, caplog):
     server.reply = lambda *_: (401, {"error": {"message": f"Wrong key {KEY}"}}, {})
     world = make_world(items=4, controls=2, models=[server.model])
@@ -232,6 +248,11 @@ def test_a_proven_model_counts_as_one_score(make_world, server):
     [
         ({"labels": ["yes", "no"]}, '<think>no</think>```json\n{"answer": "Yes"}\n```', "yes"),
         ({"labels": ["yes", "no"]}, "No.", "no"),
+        ({"labels": ["yes", "no"]}, '**Answer:** "No."', "no"),
+        ({"labels": ["yes", "no"]}, 'Sure!\n```json\n{"Answer": "no"}\n```\nIt says so.', "no"),
+        ({"labels": ["yes", "no"]}, '{"why": "It says so.", "answer": "no"}', "no"),
+        ({"labels": ["yes", "no"]}, 'Not {"answer": "yes"} but {"answer": "no"}', None),
+        ({"labels": ["A", "B"]}, "A*", None),
         ({"labels": ["U.S.", "U.S"]}, "U.S.", "U.S."),
         ({"type": "multilabel", "labels": ["a", "b"]}, ".", None),
         ({"labels": ["yes", "no"]}, "Not yes, I think.", None),

@@ -79,12 +79,29 @@ def test_predictions_are_read_as_people_write_them(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("header", ["prediction", "pred", "m", "m_label"])
+def test_the_right_answers_beside_a_models_are_not_taken_for_its_own(tmp_path, header):
+    assert read(tmp_path, f"id,label,{header}\na,yes,no\n") == [("a", "no", None)]
+
+
+def test_a_set_of_labels_may_be_a_list_as_pandas_saves_it(tmp_path):
+    task = {"title": "Read", "type": "multilabel", "labels": ["x", "y"]}
+    found = read(tmp_path, "id,label\na,\"['y', 'x']\"\nb,[]\nc,['x'\n", task=task)
+    assert [value for _, value, _ in found] == [("x", "y"), (), None]
+
+
+def test_a_confidence_may_be_a_bare_percentage_or_a_rounding_error_above_one(tmp_path):
+    text = "id,label,confidence\na,**yes**,85\nb,Answer: no,1.0000001\n"
+    assert read(tmp_path, text) == [("a", "yes", 0.85), ("b", "no", 1)]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("id,label\na,1\nb,0\n", "cannot be read. Write yes or no"),
         ("id,label\na,yes\na,no\n", "row 3.* another answer in row 2"),
-        ("id,label,confidence\na,yes,90\n", "row 2.* is not a confidence"),
+        ("id,label,confidence\na,yes,4\n", "row 2.* is not a confidence"),
+        ("id,gold,guess\na,yes,no\n", "with the key `column`"),
         ("id,label\nz,yes\n", "no row is about an item"),
         ("id,guess\na,yes\n", "with the key `column`"),
         ("item,model,label\na,big,yes\na,small,no\n", "Name one with the key `model`"),
