@@ -65,10 +65,7 @@ def decide(
     A control's label confirms or corrects it. `by` is recorded, or else the login's name.
     """
     with writing(campaign, or_new=True) as (store, campaign), store.writing() as session:
-        if task is None and len(campaign.task.questions) > 1:
-            raise PipelineError(
-                f"{campaign.file} has several questions. Name the sheet's with --task."
-            )
+        _require_task(campaign, task, campaign.task.questions)
         question = campaign.question_named(task)
         labels = _read_sheet(session, decisions, question)
         rows = items.named(session, question.name, labels)
@@ -109,12 +106,15 @@ def audit_sample(
         if not table.rows:
             return _saved_sheet(opened, table, out, "The expert has answered all of this sample.")
         step = f"Have an expert fill in every `label` with {question.hint}"
-        return _saved_sheet(opened, table, out, f"{step}, then give the file to `audit --answers`.")
+        step += ", then give the file to `audit --answers`"
+        step += f" with --task {question.name}." if len(campaign.task.questions) > 1 else "."
+        return _saved_sheet(opened, table, out, step)
 
 
 def audit(campaign: CampaignSource, answers: TableSource, *, task: str | None = None) -> Audit:
     """Store an expert's answers to a sample. They measure the labels, and change none."""
     with writing(campaign) as (store, campaign), store.writing() as session:
+        _require_task(campaign, task, [q for q in campaign.task.questions if q.is_right_or_wrong])
         question = _to_audit(campaign, task)
         labels = _read_sheet(session, answers, question)
         for name, row in items.named(session, question.name, labels).items():
@@ -127,6 +127,12 @@ def audit(campaign: CampaignSource, answers: TableSource, *, task: str | None = 
                 "Use the file that `audit` wrote."
             )
         return found
+
+
+def _require_task(campaign: Campaign, task: str | None, possible: Sequence[Question]) -> None:
+    """A sheet does not say which question it answers."""
+    if task is None and len(possible) > 1:
+        raise PipelineError(f"{campaign.file} has several questions. Name the sheet's with --task.")
 
 
 def _to_audit(campaign: Campaign, task: str | None) -> Question:

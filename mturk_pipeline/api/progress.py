@@ -1,5 +1,6 @@
 """A campaign's progress, spending and problems."""
 
+from collections import Counter
 from dataclasses import replace
 
 from mturk_pipeline.api.opening import CampaignSource, Reading, reading
@@ -16,13 +17,27 @@ from mturk_pipeline.store import models, payments
 def status(campaign: CampaignSource) -> Status:
     """Files that cannot be taken in become a note, once the campaign has been run."""
     with reading(campaign, or_new=True) as opened:
-        found = whole_status(opened)
-        found = replace(found, sources=label_sources(opened.session, opened.campaign))
-        questions = [each for each in opened.campaign.questions if each.is_right_or_wrong]
-        if not (questions and found.votes):
+        found, campaign = _with_sources(whole_status(opened), opened), opened.campaign
+        question = next((each for each in campaign.questions if each.is_right_or_wrong), None)
+        if not (question and found.votes):
             return found
-        accuracy = read_accuracy(opened.session, opened.campaign, questions[0])
-    return replace(found, accuracy=accuracy, notes=[*found.notes, *accuracy.notes])
+        accuracy = read_accuracy(opened.session, campaign, question)
+    name = question.name if len(campaign.task.questions) > 1 else None
+    notes = [f"{name}: {note}" if name else note for note in accuracy.notes]
+    return replace(found, accuracy=accuracy, accuracy_question=name, notes=[*found.notes, *notes])
+
+
+def _with_sources(found: Status, opened: Reading) -> Status:
+    campaign = opened.campaign
+    by_question = {
+        each.name: label_sources(opened.session, campaign, each)
+        for each in campaign.questions
+        if campaign.models and each.has_consensus
+    }
+    total: Counter[str] = Counter()
+    for counts in by_question.values():
+        total.update(counts)
+    return replace(found, sources=dict(total), sources_by_question=by_question)
 
 
 def whole_status(opened: Reading) -> Status:

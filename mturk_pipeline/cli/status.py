@@ -50,10 +50,13 @@ def status(file: CampaignFile, as_json: AsJson = False) -> None:
         ("Spent", f"{spent}; {sign}{found.reserved:,} more reserved"),
         *(("Model", _model_row(each, sign)) for each in found.models),
     ]
-    if any(found.sources.values()):
-        rows.append(("Labels", _counts({SOURCES[each]: n for each, n in found.sources.items()})))
+    for name, sources in found.sources_by_question.items():
+        which = f"{name}: " if len(found.sources_by_question) > 1 else ""
+        if counts := _counts({SOURCES[each]: n for each, n in sources.items()}):
+            rows.append(("Labels", which + counts))
     if found.accuracy:
-        rows += _accuracy_rows(found.accuracy)
+        which = f"{found.accuracy_question}: " if found.accuracy_question else ""
+        rows += [(title, which + text) for title, text in _accuracy_rows(found.accuracy)]
     if found.prolific:
         rows.append(("Prolific", found.prolific.describe()))
     print_table(rows)

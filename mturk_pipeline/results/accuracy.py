@@ -24,7 +24,7 @@ from mturk_pipeline.questions.partial import F1
 from mturk_pipeline.questions.vote_columns import VoteColumns
 from mturk_pipeline.records import Item, State, draw_of
 from mturk_pipeline.results.entries import Entries, Entry
-from mturk_pipeline.results.models import any_settled_by_models
+from mturk_pipeline.results.models import any_rest_on_models
 from mturk_pipeline.results.snapshot import Results, read_results
 from mturk_pipeline.store import items
 from mturk_pipeline.store.sessions import CampaignSession
@@ -33,7 +33,7 @@ from mturk_pipeline.tabular import Summary
 NOT_ESTIMATED = "Label accuracy is not estimated for scores, ranks or text."
 BY_F1 = "A label can be partly right, so its accuracy is its F1."
 NEEDS_AN_AUDIT = (
-    "Models settled some items alone, so the votes cannot show how accurate the labels are. "
+    "Some labels rest on a model's answers, so people's votes cannot show how accurate they are. "
     "`audit` measures that."
 )
 TOO_EARLY = (
@@ -70,7 +70,7 @@ def read_accuracy(
 ) -> LabelAccuracy:
     """The one source of these figures, for `status`, the data card and the report."""
     audit = read_audit(session, campaign, question)
-    if campaign.models and any_settled_by_models(session, question):
+    if any_rest_on_models(session, campaign, question):
         notes = audit.notes if audit.accuracy else (NEEDS_AN_AUDIT,)
         target = campaign.policy.target_accuracy
         return LabelAccuracy(audit=audit.accuracy, target=target, notes=notes)

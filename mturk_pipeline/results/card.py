@@ -10,7 +10,7 @@ from statistics import fmean
 from mturk_pipeline.campaign.settings import MARKETPLACES, Campaign
 from mturk_pipeline.money import in_currency, to_cents
 from mturk_pipeline.questions.vote_columns import VoteColumns
-from mturk_pipeline.records import Confidence
+from mturk_pipeline.records import Confidence, Source
 from mturk_pipeline.results.accuracy import LabelAccuracy
 from mturk_pipeline.results.snapshot import Results
 from mturk_pipeline.results.status import Status
@@ -35,12 +35,13 @@ def data_card(
     """It is meant to be shared, so it holds no worker's id, path or address."""
     campaign = questions[0].results.campaign
     sections = {"Settings": _settings(campaign, questions, min_confidence)}
-    sections["Counts"] = _counts(status, counts)
+    sections["Counts"] = _counts(campaign, status, counts)
     for each in questions:
         name = f" of {each.results.question.name}" if campaign.task.questions else ""
-        sections[f"Quality{name}"] = _quality(each, counts if each is questions[0] else None)
+        is_counted = each.results.question.name == counts.question
+        sections[f"Quality{name}"] = _quality(each, counts if is_counted else None)
     if status.models:
-        sections["Models"] = _models(status, counts)
+        sections["Models"] = _models(questions, status, counts)
     sections["Pay"] = _pay(status, questions[0].results)
     lines = [f"# Data card: {_plain(campaign.name)}"]
     for title, facts in sections.items():
@@ -75,8 +76,10 @@ def _settings(
     yield "Seed", str(campaign.seed)
 
 
-def _counts(status: Status, counts: RowCounts) -> Facts:
+def _counts(campaign: Campaign, status: Status, counts: RowCounts) -> Facts:
     yield "Rows", counts.rows
+    if campaign.task.questions:
+        yield "Question whose states, sources and labels follow", counts.question
     for title in ("State", "Source", "Label", "Split"):
         yield from ((f"{title}: {name}", n) for name, n in sorted(counts.by_column[title].items()))
     yield from ((f"Left out: {name}", count) for name, count in sorted(counts.left_out.items()))
@@ -112,14 +115,15 @@ def _quality(each: CardQuestion, counts: RowCounts | None) -> Facts:
     yield "Single votes on controls that were right", right
 
 
-def _models(status: Status, counts: RowCounts) -> Facts:
+def _models(questions: list[CardQuestion], status: Status, counts: RowCounts) -> Facts:
     for model in status.models:
         given = f"{model.answers:,} answers, {model.abstentions:,} abstentions"
         cost = in_currency(to_cents(model.spent), status.currency)
         yield model.name, f"{model.origin}: {given}" + (f", {cost}" if model.spent else "")
-    sources = counts.by_column["Source"]
-    yield "Rows labelled by models alone, with no person's vote", sources["model"]
-    yield "Rows labelled by people and models together", sources["both"]
+    for name in (each.results.question.name for each in questions):
+        rows, sources = f"{name}: rows" if len(questions) > 1 else "Rows", counts.sources[name]
+        yield f"{rows} labelled by models alone, with no person's vote", sources[Source.MODEL]
+        yield f"{rows} labelled by people and models together", sources[Source.BOTH]
 
 
 def _pay(status: Status, results: Results) -> Facts:

@@ -51,14 +51,13 @@ def notes_on_models(session: CampaignSession) -> Iterator[str]:
             )
 
 
-def label_sources(session: CampaignSession, campaign: Campaign) -> dict[str, int]:
-    """The first question's labels by source, if there are models. Experts' are left out.
+def label_sources(
+    session: CampaignSession, campaign: Campaign, question: Question
+) -> dict[str, int]:
+    """A question's labels by source. Experts' are left out.
 
     A large campaign gives the counts from when its labels were last stored, to stay quick.
     """
-    if not campaign.models:
-        return {}
-    question = next(each for each in campaign.questions if each.required)
     counts = session.questions[question.name].sources or {}
     if sum(items.count_by_state(session).values()) <= ANALYSED_ITEMS:
         found = Entries(session, campaign, [question]).counts().sources
@@ -66,7 +65,15 @@ def label_sources(session: CampaignSession, campaign: Campaign) -> dict[str, int
     return {each.value: counts.get(each, 0) for each in Source if each is not Source.EXPERT}
 
 
-def any_settled_by_models(session: CampaignSession, question: Question) -> bool:
+def any_rest_on_models(session: CampaignSession, campaign: Campaign, question: Question) -> bool:
+    if not any(each.can_answer(question) for each in campaign.models):
+        return False
+    if _any_settled_by_models(session, question):
+        return True
+    return bool(label_sources(session, campaign, question)[Source.BOTH])
+
+
+def _any_settled_by_models(session: CampaignSession, question: Question) -> bool:
     row = ItemQuestionRow
     query = select(row.id).where(items.of_question(session, question.name))
     # As an expression, so that the query stays on the index of states.

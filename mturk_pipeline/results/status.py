@@ -69,10 +69,13 @@ class Status(Summary):
     notes: Sequence[str]
     # Of the first question that has classes. Only `status` works it out.
     accuracy: LabelAccuracy | None = None
+    # Its name, where there are several questions.
+    accuracy_question: str | None = None
     # What they cost is part of `spent`.
     models: Sequence[ModelStatus] = ()
-    # With models: the labels from `people`, a `model` or `both`. Only `status` works it out.
+    # With models: the labels from `people`, a `model` or `both`. Only `status` works them out.
     sources: Mapping[str, int] = field(default_factory=dict)
+    sources_by_question: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     # With it, `spent` and `reserved` are what Prolific charges.
     prolific: Recruiting | None = None
 

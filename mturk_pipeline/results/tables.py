@@ -22,7 +22,7 @@ from mturk_pipeline.files.writing import Cell, TypedCell, write_table
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.mturk.documents import MalformedAnswer, answer_fields
 from mturk_pipeline.questions.base import Question
-from mturk_pipeline.records import Confidence, Item, State, Value
+from mturk_pipeline.records import Confidence, Item, Source, State, Value
 from mturk_pipeline.results.entries import TIED, Entries, Entry
 from mturk_pipeline.store import items, labels, payments
 from mturk_pipeline.store.sessions import CampaignSession
@@ -86,12 +86,15 @@ class Export(Tabular):
 
 @dataclass(slots=True)
 class RowCounts:
-    """Counts of an export's rows, by its first question."""
+    """Counts of an export's rows, by the first question that gives it rows."""
 
+    question: str
     rows: int = 0
     # How many rows have each value under "State", "Source", "Label" and "Split".
     by_column: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     left_out: Counter[str] = field(default_factory=Counter)
+    # For every question, by its name: where its labels came from.
+    sources: dict[str, Counter[Source | None]] = field(default_factory=lambda: defaultdict(Counter))
     # Over the rows that have votes.
     voted_on: int = 0
     votes: int = 0
@@ -155,10 +158,10 @@ def label_table(
     else:
         ours = [*HEADER, *["split"] * bool(side_of), *(f"{q.name}_label" for q in questions[1:])]
     ours += _free_names(added, ours)
-    own, counts = OwnColumns(session, ours), RowCounts()
     id_type, class_types = stored_type(session, campaign, "id"), campaign.class_types
     # An optional question gives the rows only where it is exported alone.
     deciding = [n for n, each in enumerate(questions) if each.required and is_several] or [0]
+    own, counts = OwnColumns(session, ours), RowCounts(questions[deciding[0]].name)
 
     def rows() -> Iterator[Row]:
         for item, found in entries.for_export():
@@ -170,6 +173,8 @@ def label_table(
                 continue
             side = [side_of(item)] if side_of else []
             counts.add(found[deciding[0]], values[deciding[0]], next(iter(side), None))
+            for question, entry, value in zip(questions, found, values, strict=True):
+                counts.sources[question.name][entry.source] += value is not None
             cells = [
                 label_cell(question, value, item, class_types.get(question.name))
                 for question, value in zip(questions, values, strict=True)

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from mturk_pipeline import api
+from mturk_pipeline.cli import status as command
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.store.models import answers as answers_of
 from tests.collect.world import lie, truth, write_campaign, write_controls, write_rows
@@ -183,3 +184,42 @@ def test_a_models_label_outlasts_a_drop_and_is_marked_by_document(tmp_path):
     write_rows(tmp_path / "items.csv", [("id", "text", "gpt", "document"), *reversed(rows)])
     api.undo(file, "i0")
     assert api.item_detail(file, "i0").summary.source == "both"
+
+
+def test_with_several_questions_each_figure_and_sheet_names_its_own(tmp_path, capsys):
+    rows = [(n, f"Sentence {n}.", truth(n), truth(n)) for n in ITEMS[:20] + CONTROLS]
+    write_rows(tmp_path / "items.csv", [("id", "text"), *(row[:2] for row in rows[:20])])
+    write_rows(tmp_path / "controls.csv", [("id", "text", "first", "second"), *rows[20:]])
+    write_rows(tmp_path / "gpt.csv", [("id", "text", "frist", "second"), *rows])
+    names = ("first", "second")
+    file = write_campaign(
+        tmp_path,
+        task={"title": "Read", "questions": [{"name": n, "labels": ["yes", "no"]} for n in names]},
+        models=[{"name": "gpt", "predictions": "gpt.csv"}],
+        policy={"name": "agreement"},
+    )
+    assert "no column for 'first'" in str(api.check(file).notes)
+    migrated(tmp_path / "campaign.db", "pipeline")
+    votes = [each for each in VOTES if each["item"] not in ITEMS[20:]]
+    api.import_votes(file, [each | {"question": name} for each in votes for name in names])
+
+    command.status(file)
+    shown = capsys.readouterr().out
+    assert "first: 20 from people alone" in shown
+    assert "second: 20 from people and models" in shown
+    assert "Accuracy  first: " in shown
+    api.export(file, card=tmp_path / "card.md")
+    assert "second: rows labelled by people and models together | 20" in (
+        (tmp_path / "card.md").read_text()
+    )
+    # People's votes alone are not what these labels come from.
+    assert api.accuracy(file, task="second").settled is None
+    assert "for the question 'first'" in api.estimate(file).notes[0]
+    assert "with --task second" in api.audit_sample(file, task="second").notes[-1]
+    with pytest.raises(PipelineError, match="Name the sheet's with --task"):
+        api.audit(file, [{"id": "i0", "label": "no"}])
+
+
+def test_aggregate_reads_a_prediction_and_not_the_right_answer_beside_it():
+    answers = [{"item": name, "label": truth(name), "prediction": "yes"} for name in ITEMS]
+    assert set(api.aggregate(VOTES, model_votes=answers).sources) == {"people"}
