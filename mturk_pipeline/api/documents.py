@@ -5,14 +5,14 @@ from pathlib import Path
 
 from mturk_pipeline.api.opening import CampaignSource, reading
 from mturk_pipeline.campaign.controls import read_control_file
-from mturk_pipeline.campaign.documents import documents_in, maker_for
+from mturk_pipeline.campaign.documents import document_types, documents_in, maker_for
 from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.items import type_for
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.documents.identifiers import mask
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.cell_types import typed_name
+from mturk_pipeline.files.cell_types import cell_text, typed_name
 from mturk_pipeline.files.cells import header_key, match_label
 from mturk_pipeline.files.writing import check_output
 from mturk_pipeline.messages import count_of
@@ -35,10 +35,12 @@ def list_items(
     campaign, notes = _loaded(campaign, out), list[str]()
     further = [name for name in campaign.task.shown_columns if header_key(name) not in ITEM_HEADER]
 
+    document_type = document_types(campaign).get("document") if campaign.documents else None
+
     def row(own: Item, shown: Item, last: str, id_type: str | None = None) -> Row:
         cells = (column(shown, name) for name in further)
-        name = typed_name(own.id, id_type)
-        return name, shown.text, own.document, shown.component, shown.context, *cells, last
+        name, document = typed_name(own.id, id_type), typed_name(own.document, document_type)
+        return name, shown.text, document, shown.component, shown.context, *cells, last
 
     if campaign.documents:
         maker = maker_for(campaign)
@@ -137,6 +139,6 @@ def _decisive(question: Question, typed: str | None, file: Path) -> str | None:
     if not question.classes:
         raise PipelineError(f"{file}: --any needs a question with classes. Leave it out.")
     try:
-        return match_label(typed, question.classes)
+        return match_label(cell_text(typed), question.classes)
     except ValueError as error:
         raise PipelineError(f"--any: {error}") from error

@@ -18,6 +18,7 @@ from mturk_pipeline.campaign.loading import DEFAULT_FILE
 from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.images import relative
 from mturk_pipeline.files.tables import TableSource, path_of
+from mturk_pipeline.files.writing import refuse_tilde
 
 FIRST_LINE = (
     "# Written by make_campaign. Its next call replaces this file and the tables it saved.\n"
@@ -38,6 +39,7 @@ def make_campaign(
     Tables in memory are saved beside it. Calling it again edits the campaign, and if the edit is
     refused nothing changes.
     """
+    refuse_tilde(Path(folder))
     file = Path(folder).absolute() / DEFAULT_FILE
     if file.is_file() and not file.read_bytes().startswith(FIRST_LINE.encode()):
         raise PipelineError(

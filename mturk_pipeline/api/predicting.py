@@ -27,7 +27,7 @@ from mturk_pipeline.documents.reading import holds_documents
 from mturk_pipeline.documents.settings import DocumentSettings
 from mturk_pipeline.documents.splitting import split_sentences
 from mturk_pipeline.errors import InputError, PipelineError
-from mturk_pipeline.files.cell_types import typed_name
+from mturk_pipeline.files.cell_types import cell_text, typed_name
 from mturk_pipeline.files.cells import match_label
 from mturk_pipeline.files.sources import is_file
 from mturk_pipeline.files.tables import TableSource, path_of, split_sheet
@@ -135,7 +135,7 @@ def _label_of(model: Model, typed: str, path: Path) -> str:
             "has. Use --by-document without --any."
         )
     try:
-        return match_label(typed, model.labels)
+        return match_label(cell_text(typed), model.labels)
     except ValueError as error:
         raise PipelineError(f"--any: {error}") from error
 

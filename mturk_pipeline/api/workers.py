@@ -12,6 +12,7 @@ from mturk_pipeline.collect.poll_context import log_for
 from mturk_pipeline.consensus.weights import accuracy_interval
 from mturk_pipeline.embedded.backend import worker_names
 from mturk_pipeline.errors import PipelineError
+from mturk_pipeline.files.cell_types import cell_text
 from mturk_pipeline.messages import listing
 from mturk_pipeline.money import to_dollars
 from mturk_pipeline.results.entries import Entries
@@ -78,7 +79,7 @@ def restore_worker(campaign: CampaignSource, worker: str) -> None:
 
 
 def find_worker(session: CampaignSession, campaign: Campaign, worker: str) -> WorkerRow:
-    names = worker_names(campaign)
+    worker, names = cell_text(worker), worker_names(campaign)  # a frame's ids may be numbers
     crowd, secret = workers.all_workers(session), session.campaign.secret
     # Workers choose their own names, so a name never outranks an id.
     meant = [row for row in crowd if worker in {row.name, pseudonym(row.name, secret)}] or [

@@ -72,7 +72,9 @@ def documents_in(source: TableSource, columns: Columns, notes: list[str]) -> Ite
 
 def read_document_file(campaign: Campaign) -> DocumentFile:
     """Raises `InputError` with every problem of the components, or else of the documents."""
-    file = DocumentFile(path=campaign.items, maker=maker_for(campaign), types=_types(campaign))
+    file = DocumentFile(
+        path=campaign.items, maker=maker_for(campaign), types=document_types(campaign)
+    )
     for document in documents_in(file.path, campaign.columns, file.notes):
         found = file.maker.occurrences_in(document)
         for original, shown in found:
@@ -92,7 +94,7 @@ def read_document_file(campaign: Campaign) -> DocumentFile:
     return file
 
 
-def _types(campaign: Campaign) -> dict[str, str]:
+def document_types(campaign: Campaign) -> dict[str, str]:
     """Of the documents' own columns. Their id becomes the items' `document`."""
     types = read_table(campaign.items).types if campaign.items.suffix == ".parquet" else {}
     types |= campaign.column_types

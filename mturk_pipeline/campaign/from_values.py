@@ -60,6 +60,8 @@ def write_if_changed(text: str, file: Path) -> None:
 def _plain(settings: Mapping[str, Any]) -> Any:
     def listed(value: Any) -> Any:
         """From numpy's and pandas' own types, such as `frame.label.unique()`."""
+        if isinstance(value, range):
+            return list(value)
         if hasattr(value, "tolist"):
             return value.tolist()
         raise InputError([f"A setting is a {type(value).__name__}. Give text, a number or a list."])

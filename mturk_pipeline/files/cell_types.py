@@ -17,6 +17,7 @@ Value: TypeAlias = (
 ColumnTypes: TypeAlias = dict[str, str]
 
 _FINER_THAN_MICROSECONDS = re.compile(r"\.\d{7}")
+_MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,8 @@ def cell_text(value: object) -> str:
             return "" if value != value else str(value).removesuffix(".0")
         case bool() | list() | tuple() | Mapping():
             return json.dumps(value, ensure_ascii=False, default=json_value)
+        case set() | frozenset():
+            return cell_text(sorted(value, key=str))
         case bytes():
             return value.decode(errors="replace")
     return _rarer_text(value)
@@ -46,6 +49,8 @@ def cell_text(value: object) -> str:
 
 def _rarer_text(value: Any) -> str:
     match value:
+        case _ if type(value).__name__ in _MISSING_TYPES:
+            return ""
         case datetime() if not value.tzinfo:
             return str(value).removesuffix(" 00:00:00")
         case Decimal():
@@ -99,7 +104,7 @@ def typed_value(text: str, column_type: str | None) -> Value:
         return text
     try:
         value = _PARSERS[name](text)
-        if isinstance(value, datetime) and "/" in zone:
+        if isinstance(value, datetime) and ("/" in zone or (zone.isalpha() and zone != "UTC")):
             return value.astimezone(ZoneInfo(zone))
     except (ValueError, LookupError, ArithmeticError):
         return text
@@ -114,7 +119,7 @@ def typed_name(name: str, column_type: str | None) -> Any:
 
 def type_of_values(kinds: set[type]) -> str | None:
     """The type of a column whose cells have these Python types, if they have one in common."""
-    names = {"str" if issubclass(kind, str) else kind.__name__ for kind in kinds} - {"NoneType"}
+    names = {"str" if issubclass(kind, str) else kind.__name__ for kind in kinds} - _MISSING_TYPES
     found = {_PYTHON_TYPES.get(name.rstrip("0123456789_")) for name in names}
     if found == {"integer", "float"}:
         return "float"
@@ -132,5 +137,5 @@ _PYTHON_TYPES = {
     "Timestamp": "datetime",
     "time": "time",
     "timedelta": "duration",
-    **dict.fromkeys(["list", "tuple", "dict", "ndarray"], "json"),
+    **dict.fromkeys(["list", "tuple", "set", "frozenset", "dict", "ndarray"], "json"),
 }

@@ -32,10 +32,11 @@ def in_memory(table: Any, source: InputFile) -> RawTable:
     if isinstance(table, Mapping) and hasattr(table, "with_format"):
         raise source.refusal(f"this holds several splits. Choose one of {list(table)}.")
     if hasattr(table, "with_format") and hasattr(table, "num_rows"):
-        table = table.with_format("arrow")[:]  # a dataset's rows, as selected or shuffled
+        table = _dataset_rows(table)
     if nw.dependencies.is_pandas_series(table):
         table = table.to_frame()
     if nw.dependencies.is_pandas_dataframe(table):
+        table = table.set_axis(list(map(_header, table.columns)), axis="columns")
         named = [name for name in table.index.names if name and name not in table.columns]
         table = (table.reset_index(named) if named else table).rename(columns=str)
     try:
@@ -54,6 +55,23 @@ def in_memory(table: Any, source: InputFile) -> RawTable:
             yield from text_rows(frame[start : start + BATCH_ROWS])
 
     return RawTable(rows, header=tuple(frame.columns), types=column_types(frame))
+
+
+def _dataset_rows(dataset: Any) -> Any:
+    """As selected or shuffled. A ClassLabel is its name, and -1, which marks none, is a gap."""
+    table = dataset.with_format("arrow")[:]
+    for at, header in enumerate(table.column_names):
+        feature = dataset.features[header]
+        if names := dict(enumerate(getattr(getattr(feature, "feature", feature), "names", ()))):
+            cells = table[at].to_pylist()
+            named = [[*map(names.get, e)] if isinstance(e, list) else names.get(e) for e in cells]
+            table = table.set_column(at, header, [named])
+    return table
+
+
+def _header(name: object) -> str:
+    """`groupby` and `pivot` give a column a name on each of several levels."""
+    return "_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
 
 
 def _as_dicts(result: Tabular) -> list[dict[str, Any]]:
@@ -103,7 +121,7 @@ def column_types(frame: nw.DataFrame[Any]) -> ColumnTypes:
 
 def _column_type(column: nw.Series[Any]) -> str | None:
     dtype = column.dtype
-    if dtype == nw.Object:
+    if dtype in (nw.Object, nw.Categorical, nw.Enum, nw.Unknown):
         return type_of_values(set(map(type, column.drop_nulls().to_list())))
     if dtype == nw.Datetime:
         return f"datetime {getattr(dtype, 'time_zone', None) or ''}".strip()

@@ -81,6 +81,12 @@ def check_output(out: str | Path | None, inputs: Iterable[TableSource | None] = 
     protect_inputs(Path(out), inputs)
 
 
+def refuse_tilde(out: Path) -> None:
+    """Only a shell expands it, and whoever deletes a folder called ~ may delete their home."""
+    if out.parts[:1] == ("~",):
+        raise PipelineError(f"{out}: ~ is not read as your home folder here. Give the full path.")
+
+
 def protect_inputs(out: Path, inputs: Iterable[TableSource | None]) -> None:
     for path in filter(None, map(path_of, inputs)):
         file, _ = split_sheet(path)
@@ -135,6 +141,7 @@ def replacing(out: Path) -> Iterator[Path]:
 
     A kill leaves a file in plain sight, `NAME.unfinished-…`, which the next attempt removes.
     """
+    refuse_tilde(out)
     target = Path(os.path.realpath(out))  # Path.resolve raises at a loop of links
     prefix = f"{target.name[:50]}.unfinished-"
     own = f"{prefix}{os.getpid()}-"

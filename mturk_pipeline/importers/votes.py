@@ -13,7 +13,7 @@ import numpy as np
 from mturk_pipeline.characters import CONTROL, plain
 from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.categorical_columns import CategoricalColumns, Codes, Numbers
-from mturk_pipeline.files.cell_types import type_of_values
+from mturk_pipeline.files.cell_types import cell_text, type_of_values
 from mturk_pipeline.files.numbers import column_parser
 from mturk_pipeline.files.tables import MAX_PROBLEMS, Table, TableSource, read_table
 from mturk_pipeline.importers import answers, plain_votes
@@ -64,7 +64,7 @@ class VoteSource:
 
     @classmethod
     def open(cls, source: TableSource, columns: Mapping[str, str] | None = None) -> "VoteSource":
-        columns = columns or {}
+        columns = {role: cell_text(header) for role, header in (columns or {}).items()}
         if unknown := [role for role in columns if role not in USUAL_HEADERS]:
             roles = ", ".join(USUAL_HEADERS)
             raise PipelineError(f"No column has the role {listing(unknown)}. Use one of: {roles}.")

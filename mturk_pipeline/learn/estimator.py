@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
@@ -13,12 +12,17 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from mturk_pipeline.consensus.votes import Floats
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cell_types import typed_name
+from mturk_pipeline.files.cells import header_key
+from mturk_pipeline.files.frames import in_memory
+from mturk_pipeline.files.sources import InputFile
+from mturk_pipeline.files.tables import name_of
 from mturk_pipeline.learn.clauses import Terms
 from mturk_pipeline.learn.model import Linear, Model, ModelKind
 from mturk_pipeline.learn.ngrams import NgramFeatures
 from mturk_pipeline.learn.predicting import predict_outputs
 from mturk_pipeline.learn.training import Learner, train_model
 from mturk_pipeline.records import Item
+from mturk_pipeline.tabular import Tabular
 
 _FIELDS = ("text", "component", "image")
 
@@ -53,8 +57,8 @@ class ItemClassifier(ClassifierMixin, ItemEstimator):  # type: ignore[misc]
 
     def fit(self, rows: Any, y: Any) -> Self:
         y = np.asarray(y)
-        if y.ndim == 1:
-            self.classes_, numbers = np.unique(y, return_inverse=True)
+        if y.ndim == 1 or y.shape[1] == 1:
+            self.classes_, numbers = np.unique(y.ravel(), return_inverse=True)
             values: list[Any] = [str(number) for number in numbers]
         else:
             self.classes_ = np.arange(y.shape[1])
@@ -73,7 +77,7 @@ class ItemClassifier(ClassifierMixin, ItemEstimator):  # type: ignore[misc]
 
 class ItemRegressor(RegressorMixin, ItemEstimator):  # type: ignore[misc]
     def fit(self, rows: Any, y: Any) -> Self:
-        return self._train(rows, list(y))
+        return self._train(rows, np.ravel(y).tolist())
 
     def predict(self, rows: Any) -> Floats:
         return self._outputs(rows)[:, 0]
@@ -104,9 +108,15 @@ def as_estimator(model: Model, class_type: str | None = None) -> ItemClassifier 
 def _items(rows: Any) -> list[Item]:
     if isinstance(rows, str | Mapping):
         raise PipelineError("An estimator takes many items. Put a single one in a list.")
-    if isinstance(frame := nw.from_native(rows, pass_through=True), nw.DataFrame):
-        cells = {name: frame[name].to_list() for name in _FIELDS if name in frame.columns}
-        rows = [{name: each[row] for name, each in cells.items()} for row in range(len(frame))]
+    if isinstance(rows, Tabular) or hasattr(rows, "collect_schema") or hasattr(rows, "columns"):
+        table = in_memory(rows, InputFile(name_of(rows)))
+        keys = list(map(header_key, table.header or ()))
+        keys = ["text"] if len(keys) == 1 and keys != ["image"] else keys
+        rows = [dict(zip(keys, row, strict=True)) for row in table.rows()]
+    elif hasattr(rows, "to_pylist"):  # an Arrow column
+        rows = rows.to_pylist()
+    elif isinstance(rows, np.ndarray) and rows.shape[1:] == (1,):
+        rows = rows[:, 0]
     return [_item(str(number), row) for number, row in enumerate(rows)]
 
 

@@ -201,3 +201,27 @@ def test_a_rehearsal_and_an_estimate_from_frames():
 def test_running_the_cell_again_keeps_the_controls_that_were_labelled_since(tmp_path):
     api.make_control(make(tmp_path), "10", "0")
     assert api.check(make(tmp_path)).controls == 1
+
+
+def test_numbers_and_booleans_name_columns_workers_documents_and_classes(tmp_path):
+    documents = [{"id": 7, "text": "Big."}]
+    task = {"title": "?", "labels": [False, True]}
+    campaign = make(tmp_path, items=None, documents=documents, task=task)
+    (item,) = api.list_items(campaign).to_pandas().itertuples()
+    assert item.document == 7
+    votes = pd.DataFrame([(item.id, worker, worker > 0) for worker in range(5)])
+    api.import_votes(campaign, votes, columns={"item": 0, "worker": 1, "label": 2})
+    api.exclude_worker(campaign, 0)
+    assert [each.id for each in api.list_workers(campaign) if each.excluded] == ["0"]
+    assert list(api.export_documents(campaign, any_label=True).rows) == [(7, "true")]
+
+
+def test_no_folder_is_ever_called_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(PipelineError, match="Give the full path"):
+        make("~/study")
+    with pytest.raises(PipelineError, match="Give the full path"):
+        api.aggregate(VOTES, out="~/labels.csv")
+    with pytest.raises(PipelineError, match="Give the full path"):
+        api.init("~/other", items=ITEMS, labels=["a", "b"])
+    assert not (tmp_path / "~").exists()

@@ -136,3 +136,43 @@ def test_delta_encoded_text_counts_at_its_full_size(tmp_path, monkeypatch):
     assert len(cells(path)) == 1000
     monkeypatch.setattr("mturk_pipeline.files.formats.MAX_UNPACKED_BYTES", 500_000)
     assert_each(problems(read_table, path), ("unpacked",))
+
+
+@pytest.mark.parametrize(
+    ("source", "values"),
+    [
+        (pd.DataFrame({"a": pd.Categorical([1, None]), "b": "x"}), [1, None]),
+        (pa.table({"a": pa.array([True]).dictionary_encode()}), [True]),
+        (pd.DataFrame({"a": pd.arrays.SparseArray([0, 1])}), [0, 1]),
+        (pd.DataFrame({"a": [{"y", "x"}, set()]}), [["x", "y"], []]),
+        ([{"a": 1}, {"a": pd.NA, "b": "x"}, {"a": pd.NaT, "b": "x"}], [1, None, None]),
+    ],
+)
+def test_categories_sets_and_pandas_gaps_keep_their_values(source, values):
+    table = read_table(source)
+    assert [typed_value(row[0], table.types["a"]) for _, row in table] == values
+
+
+def test_a_time_zone_without_a_slash_is_kept():
+    table = read_table(pd.DataFrame({"a": [datetime(2024, 7, 1, tzinfo=ZoneInfo("CET"))]}))
+    ((_, (cell,)),) = table
+    assert typed_value(cell, table.types["a"]).tzinfo == ZoneInfo("CET")
+
+
+def test_the_levels_of_a_columns_name_are_joined():
+    frame = pd.DataFrame({"id": [1], "n": [2]}).groupby("id").agg({"n": ["min", "max"]})
+    assert (
+        read_table(frame).header
+        == read_table(frame.reset_index()).header
+        == ("id", "n_min", "n_max")
+    )
+
+
+def test_a_class_label_is_read_as_its_name():
+    dataset = datasets.Dataset.from_dict({"id": [1, 2, 3], "label": [1, 0, -1]})
+    named = dataset.cast_column("label", datasets.ClassLabel(names=["bad", "good"]))
+    assert cells(named.select([2, 0, 1])) == [["3", ""], ["1", "good"], ["2", "bad"]]
+    sets = datasets.Dataset.from_dict({"label": [[1, 0]]})
+    assert cells(sets.cast_column("label", datasets.List(named.features["label"]))) == [
+        ['["good", "bad"]']
+    ]

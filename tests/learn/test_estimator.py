@@ -1,4 +1,6 @@
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
@@ -36,6 +38,16 @@ def test_a_classifier_works_with_scikit_learns_scorers_and_cross_validation(load
     assert cross_val_score(estimator, FRAME, [7, 3] * 6, cv=2).tolist() == [1, 1]
     with pytest.raises(NotFittedError):
         clone(estimator).predict(FRAME)
+
+
+def test_texts_and_classes_may_come_in_any_usual_form(load):
+    estimator = load(CLASSES, ("normal", "abnormal"))
+    texts = pd.DataFrame({"review": ["But it is eroded", "Clear"]})
+    for rows in (texts, texts.to_numpy(), pa.array(texts.review), pl.LazyFrame(dict(texts))):
+        assert estimator.predict(rows).tolist() == ["abnormal", "normal"]
+    assert estimator.predict(FRAME.rename(columns=str.title)).tolist() == CLASSES
+    refitted = clone(estimator).fit(FRAME, pd.DataFrame({"y": CLASSES}))
+    assert refitted.predict(FRAME).tolist() == CLASSES
 
 
 def test_scores_give_a_regressor(load):
