@@ -187,8 +187,8 @@ def _word_blocks(parent: Any, styles: Mapping[str, str]) -> Iterator[str]:
 def _word_rows(table: Any, styles: Mapping[str, str]) -> Iterator[str]:
     """A row is judged apart from its table, so its cells take their columns' headers along."""
     header: list[str] = []
-    for number, row in enumerate(table.xpath("w:tr | w:sdt/w:sdtContent/w:tr")):
-        blocks = (_word_blocks(cell, styles) for cell in row.xpath("w:tc | w:sdt/*/w:tc"))
+    for number, row in enumerate(_within(table, "tr")):
+        blocks = (_word_blocks(cell, styles) for cell in _within(row, "tc"))
         cells = ["\n\n".join(filter(str.strip, each)).strip() for each in blocks]
         if any(cell.startswith("## ") for cell in cells):  # the table only lays out the page
             yield from cells
@@ -202,8 +202,14 @@ def _word_rows(table: Any, styles: Mapping[str, str]) -> Iterator[str]:
             yield plain(" | ".join(named))
         else:
             yield plain(" | ".join(cells))
-        if not number and len(cells) > 2 and _is_header_row(row):
+        if not number and len(cells) > 2 and any(cells) and _is_header_row(row):
             header = [plain(cell).rstrip(":：") for cell in cells]
+
+
+def _within(parent: Any, tag: str) -> Iterator[Any]:
+    """Its own rows or cells, which form fields may wrap."""
+    for element in parent:
+        yield from [element] if str(element.tag).endswith(f"}}{tag}") else _within(element, tag)
 
 
 def _is_header_row(row: Any) -> bool:

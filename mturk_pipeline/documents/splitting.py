@@ -208,6 +208,8 @@ def _is_wrapped(previous: str, line: str, width: int | None) -> bool:
         return False
     if (line[0].islower() and not _LABEL.match(line)) or previous.endswith((*",，、",)):
         return True
+    if _LABEL.match(previous) and _LABEL.match(line):  # two speakers, or two fields of a form
+        return False
     next_word = 1 if _WIDE.match(line) else len(line.partition(" ")[0])
     return width is not None and _columns(previous) + 1 + next_word >= FULL_LINE * width
 

@@ -54,6 +54,10 @@ def test_a_row_of_a_word_table_says_which_column_each_cell_is_in(tmp_path):
     layout.add_paragraph("other findings", "Heading 1")
     layout.add_paragraph("No cyst")
     layout.add_paragraph("No mass")
+    row = layout._tc.getparent()
+    for wrapper in ("w:sdt", "w:sdtContent") * 2:  # as in a form's repeating section
+        row.addprevious(field := OxmlElement(wrapper))
+        field.append(row)
     word.save(tmp_path / "a.docx")
     found = ItemMaker(DocumentSettings()).occurrences(read(tmp_path))
     assert [each.shown.text for each in found] == [

@@ -109,7 +109,8 @@ def test_a_line_break_neither_hides_an_identifier_nor_adds_to_it(text, shown):
 
 
 def test_leaving_out_one_speaker_keeps_the_other():
-    assert texts("I: Why?\nAmara: The cost.", skip_sections="I") == ["Amara: The cost."]
+    text = "I: so tell me why it was that you never went back to the clinic\nAmara: The cost."
+    assert texts(text, skip_sections="I") == ["Amara: The cost."]
 
 
 @pytest.mark.parametrize(
