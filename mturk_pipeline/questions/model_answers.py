@@ -11,6 +11,7 @@ from statistics import fmean
 import numpy as np
 
 from mturk_pipeline.consensus.model_votes import ModelVotes, combine
+from mturk_pipeline.consensus.tally import means
 from mturk_pipeline.consensus.votes import TIE, UNKNOWN, ClassConsensus, Ints
 from mturk_pipeline.consensus.weights import accuracy_interval, default_floor
 from mturk_pipeline.questions.base import Question
@@ -19,6 +20,7 @@ from mturk_pipeline.records import Source, Value
 
 # No worker's id has a NUL.
 MODEL_AS_VOTER = "\0model"
+NONE_PROVEN = "No model counts, because none has been right on enough controls."
 
 
 def label_with_models(
@@ -33,7 +35,9 @@ def label_with_models(
     elif len(counted) and (model := best_model(question, answers, votes.truths)):
         columns, found = counted, _with_one_more_vote(question, counted, answers, model, method)
     else:
-        return question.label(votes, method)
+        alone = question.label(votes, method)
+        alone.notes += (NONE_PROVEN,) * bool(len(counted))
+        return alone
     agreement = np.where(columns.votes_per_item(), question.agreement(columns, found), np.nan)
     return Labelling(columns, found, agreement, method)
 
@@ -129,6 +133,8 @@ def _with_one_more_vote(
     item = _positions(answers, {name: n for n, name in enumerate(counted.items)})
     kept = (answers.worker == answers.workers.index(model)) & (item >= 0)
     kept &= counted.votes_per_item()[item] > 0
+    if question.is_numeric and kept.any():
+        answers = _at_peoples_level(counted, answers, kept, item)
     values = {each: n for n, each in enumerate(dict.fromkeys([*counted.values, *answers.values]))}
     own, added = (np.array([values[v] for v in each.values]) for each in (counted, answers))
     both = VoteColumns(
@@ -145,6 +151,15 @@ def _with_one_more_vote(
     has_model = np.isin(np.arange(len(counted.items)), item[kept]).tolist()
     sources = [Source.BOTH if each else Source.PEOPLE for each in has_model]
     return replace(found, weight=found.weight[: len(counted.workers)], sources=sources)
+
+
+def _at_peoples_level(
+    counted: VoteColumns, answers: VoteColumns, kept: np.ndarray, item: Ints
+) -> VoteColumns:
+    """Workers' biases average out. A model's would move every score, so it is taken out."""
+    people = means(counted.item, counted.numbers(), len(counted.items))[item[kept]]
+    bias = float(np.mean(answers.numbers()[kept] - people))
+    return replace(answers, values=(np.array(answers.values, float) - bias).tolist())
 
 
 def _positions(answers: VoteColumns, position: Mapping[str, int]) -> Ints:

@@ -1,6 +1,7 @@
 """Imported votes and a file of predictions, with no daemon: exports, sheets and estimates."""
 
 from collections import Counter
+from statistics import fmean
 
 import pytest
 
@@ -8,7 +9,7 @@ from mturk_pipeline import api
 from mturk_pipeline.cli import status as command
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.store.models import answers as answers_of
-from tests.collect.world import lie, truth, write_campaign, write_controls, write_rows
+from tests.collect.world import lie, truth, value, write_campaign, write_controls, write_rows
 from tests.databases import migrated
 
 ITEMS = [f"i{n}" for n in range(100)]
@@ -223,3 +224,22 @@ def test_with_several_questions_each_figure_and_sheet_names_its_own(tmp_path, ca
 def test_aggregate_reads_a_prediction_and_not_the_right_answer_beside_it():
     answers = [{"item": name, "label": truth(name), "prediction": "yes"} for name in ITEMS]
     assert set(api.aggregate(VOTES, model_votes=answers).sources) == {"people"}
+
+
+@pytest.mark.parametrize(("controls", "source"), [(CONTROLS, "both"), (CONTROLS[:2], "people")])
+def test_a_model_that_scores_too_high_does_not_raise_the_mean(tmp_path, controls, source):
+    rows = [(n, f"Sentence {n}.", value(n), value(n) + 0.75) for n in ITEMS[:24] + controls]
+    write_rows(tmp_path / "items.csv", [("id", "text"), *(row[:2] for row in rows[:24])])
+    write_rows(tmp_path / "controls.csv", [("id", "text", "label", "gpt"), *rows[24:]])
+    write_rows(tmp_path / "gpt.csv", [("id", "text", "label", "gpt"), *rows])
+    file = write_campaign(
+        tmp_path,
+        task={"title": "How good?", "type": "score", "scale": {"min": 0, "max": 8}},
+        models=[{"name": "gpt", "predictions": "gpt.csv"}],
+    )
+    migrated(tmp_path / "campaign.db", "pipeline")
+    api.import_votes(file, [{"item": r[0], "worker": w, "label": r[2]} for r in rows for w in "ab"])
+    table = api.export(file, include_disputed=True)
+    assert {row[table.header.index("source")] for row in table.rows} == {source}
+    assert ("No model counts" in str(table.notes)) == (source == "people")
+    assert fmean(row[2] for row in table.rows) == pytest.approx(4, abs=0.01)
