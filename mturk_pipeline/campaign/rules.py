@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from pydantic import ValidationError
+
 from mturk_pipeline.campaign.models import broken_model_rules
 from mturk_pipeline.campaign.settings import MARKETPLACES, QUESTION_KEYS, Campaign, TaskSettings
 from mturk_pipeline.errors import PipelineError
@@ -20,7 +22,13 @@ TAKEN_NAMES |= {"confidence", "seconds"}
 
 
 def broken_rules(campaign: Campaign) -> Iterator[Broken]:
-    faults = [*_task(campaign.task), *_questions(campaign.task)]
+    try:
+        faults = [*_task(campaign.task), *_questions(campaign.task)]
+    except ValidationError as error:  # a type may ask more of `labels` than `task` does
+        for fault in error.errors():
+            key = f"task.{fault['loc'][0]}" if fault["loc"] else "task"
+            yield f"{key} task.type", f"in {key}: {fault['msg']}. Correct it."
+        return
     yield from faults
     if not faults:
         yield from _examples(campaign.task)

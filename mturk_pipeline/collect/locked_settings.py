@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from pydantic import ValidationError
+
+from mturk_pipeline.campaign.keys import explain
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.documents.components import read_components
-from mturk_pipeline.errors import InputError
+from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.images import relative
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.store import hits, votes
@@ -27,7 +30,14 @@ def as_stored(campaign: Campaign) -> dict[str, object]:
 def stored_campaign(row: CampaignRow, file: Path, database: str) -> Campaign:
     """Release 1.0.0 stored no paths. Nothing that works from stored settings opens them."""
     settings = {"items": "items.csv", "controls": "controls.csv", **row.settings}
-    campaign = Campaign.model_validate(settings | {"file": file, "database": database})
+    try:
+        campaign = Campaign.model_validate(settings | {"file": file, "database": database})
+    except ValidationError as error:  # a question type's package may have gone or changed
+        cause = explain(error.errors()[0]).message
+        raise PipelineError(
+            f"{file}: the stored settings of '{row.name}' cannot be read, so install the packages "
+            f"that it was run with. The fault is: {cause}"
+        ) from error
     paths = {key: file.parent / path for key, path in campaign if isinstance(path, Path)}
     return campaign.model_copy(update=paths)
 

@@ -18,6 +18,7 @@ from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.tables import read_table
 from mturk_pipeline.files.writing import write_table
 from mturk_pipeline.questions.base import Question
+from mturk_pipeline.questions.registry import question_type
 from mturk_pipeline.resources import bundled
 
 FRAMES = 5
@@ -48,7 +49,10 @@ def example_for(task: str) -> ExampleCampaign:
         **dict.fromkeys(["multilabel", "spans", "pairwise", "text"], _reviews),
     }
     if task not in makers:
-        raise PipelineError(f"There is no question type {task!r}. Use one of {', '.join(makers)}.")
+        question_type(task)  # refuses a name that is no type at all
+        raise PipelineError(
+            f"There is no sample campaign for {task!r}. Give `init` your own with --items."
+        )
     return makers[task](task)
 
 

@@ -9,18 +9,23 @@ from mturk_pipeline.questions.classify import Classify
 from mturk_pipeline.questions.multilabel import Multilabel
 from mturk_pipeline.questions.pairwise import Pairwise
 from mturk_pipeline.questions.rank import Rank
-from mturk_pipeline.questions.score import Score
+from mturk_pipeline.questions.score import Scale, Score
 from mturk_pipeline.questions.spans import Spans
 from mturk_pipeline.questions.text import Text
+from mturk_pipeline.resources import bundled
 
 ENTRY_POINTS = "mturk_pipeline.questions"
 DEFAULT_TYPE = "classify"
 
 _types: dict[str, type[Question]] = {}
+# Why an installed package's type cannot be used, by the name of its entry point.
+_unusable: dict[str, str] = {}
 
 
 def register(question_type: type[Question]) -> type[Question]:
     """Its name is the default of its `type` field."""
+    if fault := _fault_of(question_type):
+        raise PipelineError(f"{question_type.__name__} {fault}")
     _types[question_type.model_fields["type"].default] = question_type
     return question_type
 
@@ -33,15 +38,40 @@ def question_types() -> dict[str, type[Question]]:
 def question_type(name: str) -> type[Question]:
     # Reading the entry points takes a while, and most campaigns need none.
     types = _types if name in _types else question_types()
-    if name not in types:
-        raise PipelineError(f"There is no question type {name!r}. Use one of: {', '.join(types)}.")
-    return types[name]
+    if name in types:
+        return types[name]
+    raise PipelineError(
+        _unusable.get(name)
+        or f"There is no question type {name!r}. Use one of {', '.join(types)}, "
+        "or install the package that adds it."
+    )
+
+
+def _fault_of(question_type: type[Question]) -> str | None:
+    fields = question_type.model_fields
+    if missing := sorted(question_type.__abstractmethods__):
+        return f"lacks {', '.join(missing)}. Write each method."
+    if required := [name for name, field in fields.items() if field.is_required()]:
+        return f"has no default for {', '.join(required)}. Give each field one."
+    if _types.get(name := fields["type"].default, question_type) is not question_type:
+        return f"has the type {name!r}, which is taken. Give it another."
+    if "scale" in fields and not isinstance(fields["scale"].default, Scale):
+        return "has a field `scale` that is no `Scale`. Rename it."
+    if not (question_type.template or bundled("hit_templates") / f"{name}.html").is_file():
+        return "has no template. Set `template` to the path of a file that its package installs."
+    return None
 
 
 @cache
 def _register_entry_points() -> None:
     for entry_point in entry_points(group=ENTRY_POINTS):
-        register(entry_point.load())
+        try:
+            register(entry_point.load())
+        except Exception as error:  # one broken package must not stop other campaigns
+            _unusable[entry_point.name] = (
+                f"The question type {entry_point.name!r} cannot be loaded from "
+                f"{entry_point.value}, so repair or update its package. {error}"
+            )
 
 
 for _built_in in (Classify, Score, Rank, Multilabel, Spans, Pairwise, Text):

@@ -11,9 +11,10 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+from pydantic import Field, create_model
 
 from mturk_pipeline import api
-from mturk_pipeline.errors import InputError
+from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.questions import registry
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.vote_columns import Consensus
@@ -81,6 +82,7 @@ def registered(monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setitem(sys.modules, "colours", sys.modules[__name__])
     monkeypatch.setattr(registry, "_types", dict(registry._types))
+    monkeypatch.setattr(registry, "_unusable", {})
     registry._register_entry_points.cache_clear()
 
 
@@ -121,3 +123,54 @@ def test_its_own_keys_and_cells_are_checked(tmp_path):
     question = {"name": "shade", "type": "colour", "witin": 30}
     with pytest.raises(InputError, match="Did you mean 'within'"):
         campaign_in(tmp_path, task=TASK | {"questions": [question]})
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"type": (str, "hue"), "within": (float, ...)}, "no default for within"),
+        ({"type": (str, "score")}, "'score', which is taken"),
+        ({"type": (str, "hue"), "scale": (float, 1)}, "`scale` that is no `Scale`"),
+        ({"type": (str, "hue"), "__base__": Question}, "lacks aggregate, chance"),
+    ],
+)
+def test_a_type_that_cannot_work_is_refused(fields, message):
+    with pytest.raises(PipelineError, match=message):
+        registry.register(create_model("Hue", **{"__base__": Colour} | fields))
+
+
+def test_a_template_that_was_not_installed_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(Colour, "template", tmp_path / "colour.html")
+    with pytest.raises(InputError, match="Colour has no template"):
+        campaign_in(tmp_path, task=TASK)
+
+
+def test_a_broken_package_stops_only_the_campaigns_that_use_it(tmp_path):
+    with (tmp_path / "colours-1.dist-info" / "entry_points.txt").open("a") as file:
+        file.write("hue = hues:Hue\n")
+    assert api.check(campaign_in(tmp_path, ITEMS, CONTROLS, task=TASK)).controls == 2
+    with pytest.raises(InputError, match=r"'hue' cannot be loaded.*No module named 'hues'"):
+        campaign_in(tmp_path, task={"title": "Which hue?", "type": "hue"})
+
+
+def test_its_limits_on_labels_hold_in_a_task_without_questions(tmp_path):
+    labels = (tuple[str, ...], Field((), max_length=1))
+    registry.register(create_model("Hue", __base__=Colour, type=(str, "hue"), labels=labels))
+    with pytest.raises(InputError, match=r"in task\.labels: .* at most 1"):
+        campaign_in(tmp_path, task={"title": "Which hue?", "type": "hue", "labels": ["a", "b"]})
+
+
+def test_a_campaign_whose_package_is_gone_asks_for_it(tmp_path):
+    campaign = campaign_in(tmp_path, ITEMS, CONTROLS, task=TASK)
+    api.import_votes(campaign, [{"item": "snow", "worker": "ann", "label": "#FAFAFA"}])
+    del registry._types["colour"]
+    for call in (api.status, api.stop):
+        with pytest.raises(PipelineError, match="install the package that adds it"):
+            call(campaign.file)
+    with pytest.raises(PipelineError, match="install the packages that it was run with"):
+        api.status(campaign_in(tmp_path))
+
+
+def test_it_has_no_sample_campaign(tmp_path):
+    with pytest.raises(PipelineError, match="no sample campaign for 'colour'"):
+        api.init(tmp_path / "study", task="colour")
