@@ -156,10 +156,12 @@ def test_uploads_become_a_campaign_that_gains_a_question(client, kind):
 
 
 def test_an_upload_is_stored_at_once_and_its_columns_can_still_be_corrected(client):
-    form = {"name": "table", "kind": "table", "type": "classify", "labels": "a\nb"}
+    form = {"name": "table", "kind": "table", "type": "classify", "labels": "a\nb", "share": "on"}
     table = ("t.csv", b"id,code,text,note\n1,x,One.,First.\n2,y,Two.,Second.\n")
     settings = client.post("/new", data=form, files={"files": table}).json()["go"]
     assert (client.home / "table/campaign.db").exists()
+    assert api.settings_of(client.home / "table").listen.endswith(":0")
+    assert "Only this computer" not in (client.home / "table/campaign.yaml").read_text()
     for role, header in (("text", "note"), ("id", "code")):
         assert client.post(settings, data={f"columns.{role}": header}).is_success
     found = api.search_items(client.home / "table").items

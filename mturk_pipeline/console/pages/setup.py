@@ -104,6 +104,7 @@ def create(visit: Visit) -> Response:
             task,
             labels=labels,
             workers=visit.whole_number("workers") or None,
+            share=bool(visit.text("share")),
             **own,
         )
         if visit.text("share"):
