@@ -15,8 +15,9 @@ from collections.abc import Callable
 from faker import Faker
 
 from benchmarks.datasets import data_folder
-from mturk_pipeline.documents.identifiers import find_identifiers, mask
+from mturk_pipeline.documents.identifiers import find_identifiers
 from mturk_pipeline.documents.items import ItemMaker
+from mturk_pipeline.documents.masking import mask, names_in
 from mturk_pipeline.documents.reading import Document, read_documents
 from mturk_pipeline.documents.settings import DocumentSettings
 
@@ -97,7 +98,9 @@ def false_alarms(reports: list[Document]) -> None:
     start = time.process_time()
     items = [each.original for each in ItemMaker(DocumentSettings()).occurrences(reports)]
     print(f"{len(items):,} sentences in {time.process_time() - start:.1f} CPU seconds")
-    taken = Counter(each.original for item in items for each in mask(item.text).replacements)
+    names = {report.id: names_in(report.text) for report in reports}
+    masked = (mask(item.text, names[item.document]) for item in items)
+    taken = Counter(each.original for text in masked for each in text.replacements)
     print(f"replaced with nothing planted: {taken.total()} {taken.most_common(20)}")
 
 
@@ -112,7 +115,9 @@ def main() -> None:
         found = list(map(find_identifiers, texts))
         kinds = Counter(kind for each in found for kind in each)
         print(f"{name}: {sum(map(bool, found))} of {len(found):,} texts held {dict(kinds)}")
-        taken = [each.original for text in texts for each in mask(text).replacements]
+        taken = [
+            each.original for text in texts for each in mask(text, names_in(text)).replacements
+        ]
         print(f"  {len(taken)} places masked, such as {taken[:20]}")
 
 

@@ -10,7 +10,7 @@ from mturk_pipeline.campaign.inputs import read_inputs
 from mturk_pipeline.campaign.items import type_for
 from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.documents.identifiers import mask
+from mturk_pipeline.documents.masking import Names, mask
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cell_types import cell_text, typed_name
 from mturk_pipeline.files.cells import header_key, match_label
@@ -75,9 +75,9 @@ def list_replacements(
     def rows() -> Iterator[Row]:
         for document in documents_in(campaign.items, campaign.columns, notes):
             items = [each.original for each in maker.occurrences_in(document)]
-            yield from _replacements(document.id, items, campaign)
+            yield from _replacements(document.id, items, campaign, maker.names_in(document))
         for control in controls:
-            yield from _replacements(f"control {control.id}", [control], campaign)
+            yield from _replacements(f"control {control.id}", [control], campaign, frozenset())
 
     table = Export.of(REPLACEMENT_HEADER, rows())
     notes.append("This list holds the identifiers themselves. It cannot show those it missed.")
@@ -115,12 +115,14 @@ def _loaded(source: CampaignSource, out: str | Path | None) -> Campaign:
     return campaign
 
 
-def _replacements(document: str, items: Iterable[Item], campaign: Campaign) -> Iterable[Row]:
+def _replacements(
+    document: str, items: Iterable[Item], campaign: Campaign, names: Names
+) -> Iterable[Row]:
     found: dict[str, Row] = {}
     for item in items:
         cells = (column(item, name) for name in campaign.task.shown_columns)
         for text in (item.text, item.context, *cells):
-            for each in mask(text).replacements:
+            for each in mask(text, names).replacements:
                 start, end = max(each.start - PASSAGE_CHARACTERS, 0), each.end + PASSAGE_CHARACTERS
                 passage = " ".join(text[start:end].split())
                 row = (document, each.original, each.placeholder, each.kind, passage)

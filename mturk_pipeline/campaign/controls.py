@@ -18,6 +18,7 @@ from mturk_pipeline.campaign.settings import Campaign, Columns
 from mturk_pipeline.characters import plain
 from mturk_pipeline.disk_list import DiskList
 from mturk_pipeline.documents.items import SHARED_ID, shared_id
+from mturk_pipeline.documents.masking import masked_as
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.cells import header_key, label_key
 from mturk_pipeline.files.images import file_name
@@ -296,7 +297,7 @@ def match_to_documents(file: ControlFile, documents: DocumentFile) -> None:
         item = replace(named.get(name, shown), id=name, truth=control.truth)
         if not item.text:
             cause = f"no item has the id {quote(control.id)}. Correct it, or add the text."
-        elif shown.text and plain(shown.text) != plain(item.text):
+        elif shown.text and not _is_shown_as(item.text, control.text, shown.text):
             cause = f"the item with its id says {quote(item.text)}. Correct the id or the text."
         elif controls.setdefault(name, item).truth != item.truth:
             cause = f"row {file.rows[name]} gives the same item another label. Keep one of them."
@@ -305,6 +306,11 @@ def match_to_documents(file: ControlFile, documents: DocumentFile) -> None:
             continue
         file.problems.append(f"{file.place(control)}: {cause}")
     file.replace_items(controls.values(), ids)
+
+
+def _is_shown_as(shown: str, original: str, masked_alone: str) -> bool:
+    """The names in the rest of its document may have masked more of it."""
+    return plain(shown) in {plain(masked_alone), plain(masked_as(shown, original).text)}
 
 
 def add_crowd_controls(campaign: Campaign, file: ControlFile, items: Iterable[Item]) -> None:

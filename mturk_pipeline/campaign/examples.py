@@ -1,7 +1,7 @@
 """Every worker sees the examples, so those of documents are masked as their items are."""
 
 from mturk_pipeline.campaign.settings import Campaign, Example
-from mturk_pipeline.documents.identifiers import mask
+from mturk_pipeline.documents.masking import mask
 
 
 def as_shown(example: Example, campaign: Campaign) -> Example:

@@ -1,4 +1,4 @@
-"""Find and mask what may identify a patient. It is an aid, not de-identification.
+"""Find what may identify a patient. It is an aid, not de-identification.
 
 Each pattern asks for more than its shape where clinical text has that shape innocently: `MR
 Angiography` is no title, `10/20/30 mg` no date, and `3 Head CT` no address. Every repetition is
@@ -8,12 +8,12 @@ bounded, so that the time taken grows only with the length of the text.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache
 from importlib import import_module
 
 from mturk_pipeline.characters import UNSPACED
-from mturk_pipeline.records import Item
 
+NAME = "[NAME]"
 # Whose lists of common given names are used, less those that are everyday words in a report.
 NAME_LOCALES = ("en_US", "en_GB", "en_IE", "en_IN", "es_MX")
 ALSO_WORDS = frozenset(["Crystal", "Gene", "Max", "Ray"])
@@ -220,22 +220,24 @@ _HELD = [
     _Kind("an e-mail address", "[EMAIL]", "@", _EMAIL_ADDRESS),
     _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w|[xX] \d", _STREET_ADDRESS),
     _Kind("a full date", "[DATE]", r"19\d\d|20\d\d|[-/.]\w{1,9}[-/.]\d", _FULL_DATE),
-    _Kind("a titled name", "[NAME]", _TITLE, _TITLED_NAME),
+    _Kind("a titled name", NAME, _TITLE, _TITLED_NAME),
 ]
 # Masking by mistake costs a word, where holding costs an item, so weaker signs are enough.
 _MASKED = [
     *_HELD,
-    _Kind("a name", "[NAME]", _NAME_CUE, _LABELLED_NAME),
-    _Kind("a titled name", "[NAME]", _OTHER_TITLE, _OTHER_TITLED_NAME),
-    _Kind("a name", "[NAME]", "[:|]", _UNSPACED_NAME),
-    _Kind("a name", "[NAME]", r"[nred] [A-ZÀ-Ž][^A-Z]", _RELATIVE),
-    _Kind("a name", "[NAME]", _INNER_CAPITAL, _CAPITALISED_WORDS, _starts_with_given_name),
+    _Kind("a name", NAME, _NAME_CUE, _LABELLED_NAME),
+    _Kind("a titled name", NAME, _OTHER_TITLE, _OTHER_TITLED_NAME),
+    _Kind("a name", NAME, "[:|]", _UNSPACED_NAME),
+    _Kind("a name", NAME, r"[nred] [A-ZÀ-Ž][^A-Z]", _RELATIVE),
+    _Kind("a name", NAME, _INNER_CAPITAL, _CAPITALISED_WORDS, _starts_with_given_name),
     _Kind("a long number", "[NUMBER]", r"\d{5}", _LONG_NUMBER),
     _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w", _LABELLED_ADDRESS),
     _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w|[A-Ze.] \d", _OTHER_ADDRESS),
     _Kind("a full date", "[DATE]", r"\d[-.]\d\d[-.]\d| \d{4}", _OTHER_DATE),
     _Kind("a full date", "[DATE]", "年", _UNSPACED_DATE),
 ]
+_NAMES = [kind for kind in _MASKED if kind.placeholder == NAME]
+PLACEHOLDER = re.compile("|".join(sorted({re.escape(kind.placeholder) for kind in _MASKED})))
 _ODD_SPACE = re.compile(r"\s{2,}|[^\S ]")
 # Dashes, and the full-width forms of digits, letters and signs. A comma would join numbers.
 _AS_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F) if chr(code) != ","}
@@ -255,28 +257,13 @@ class Replacement:
     found_from: int
 
 
-@dataclass(frozen=True, slots=True)
-class Masked:
-    text: str
-    replacements: tuple[Replacement, ...]
-
-    def original_span(self, start: int, end: int) -> tuple[int, int]:
-        """A span of the masked text in the original. Part of a placeholder stands for all of it."""
-        return self._original(start, is_end=False), self._original(end, is_end=True)
-
-    def _original(self, offset: int, *, is_end: bool) -> int:
-        for each in self.replacements:
-            if offset <= each.start:
-                break
-            if offset < each.start + len(each.placeholder):
-                return each.end if is_end else each.start
-            offset += len(each.original) - len(each.placeholder)
-        return offset
-
-
 def find_identifiers(text: str) -> list[str]:
     """The kinds of identifier for which an item is held. The identifiers stay out of messages."""
     return list(dict.fromkeys(each.kind for each in _matches(text, _HELD)))
+
+
+def find_names(text: str) -> list[str]:
+    return [each.original for each in _matches(text, _NAMES)]
 
 
 def find_spans(text: str) -> list[Replacement]:
@@ -315,26 +302,3 @@ def _places_kept(text: str) -> Sequence[int]:
     """Where each character that is left after evening the spaces came from."""
     dropped = {at for run in _ODD_SPACE.finditer(text) for at in range(run.start() + 1, run.end())}
     return [at for at in range(len(text)) if at not in dropped] if dropped else range(len(text))
-
-
-# A context is masked once for each component, and reports repeat themselves.
-@lru_cache(maxsize=256)
-def mask(text: str) -> Masked:
-    replacements = find_spans(text)
-    pieces, done = [], 0
-    for each in replacements:
-        pieces += [text[done : each.start], each.placeholder]
-        done = each.end
-    return Masked("".join([*pieces, text[done:]]), tuple(replacements))
-
-
-def mask_item(item: Item) -> Item:
-    """The item as workers and model endpoints get it. Its text is still found in its context."""
-    text = mask(item.text).text
-    before, found, after = item.context.partition(item.text) if item.text else ("", "", "")
-    context = mask(item.context).text
-    if found and text not in context:
-        context = mask(before).text + text + mask(after).text
-    columns = {name: mask(cell).text for name, cell in item.columns.items()}
-    is_same = (text, context, columns) == (item.text, item.context, item.columns)
-    return item if is_same else replace(item, text=text, context=context, columns=columns)

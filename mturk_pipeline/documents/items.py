@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mturk_pipeline.documents.components import TermFinder
-from mturk_pipeline.documents.identifiers import mask_item
+from mturk_pipeline.documents.masking import Names, mask_item, names_in
 from mturk_pipeline.documents.reading import Document
 from mturk_pipeline.documents.settings import DocumentSettings
 from mturk_pipeline.documents.splitting import (
@@ -77,7 +77,7 @@ class ItemMaker:
             yield from self.occurrences_in(document)
 
     def occurrences_in(self, document: Document) -> list[Occurrence]:
-        found, copies = [], Counter[str]()
+        found, copies, names = [], Counter[str](), self.names_in(document)
         further = {
             f"document_{name}" if header_key(name) in _OWN_COLUMNS else name: cell
             for name, cell in document.columns.items()
@@ -89,7 +89,7 @@ class ItemMaker:
                 own |= {"section": passage.section}
                 own |= {"context": context} if self.settings.shows_context else {}
                 fields = (text, context, component, document.id, (), own | further)
-                shown = self.shown(Item("", *fields))
+                shown = self.shown(Item("", *fields), names)
                 copies[shown.id] += 1
                 place = _digest(document.id, str(copies[shown.id]))[:12]
                 found.append(Occurrence(Item(f"{shown.id}-{place}", *fields), shown))
@@ -100,17 +100,22 @@ class ItemMaker:
             self.documents_without_items.append(document.id)
         return found
 
+    def names_in(self, document: Document) -> Names:
+        """A component's term is never taken for one, since it is what workers are asked about."""
+        names = names_in(document.text) if self.settings.mask else ()
+        return frozenset(name for name in names if not self._finder.mentions(name))
+
     def _components_of(self, passage: Passage) -> Iterable[str]:
         if not self.settings.components:
             return [""]
         return self._finder.mentions(passage.text) or self._finder.mentions(passage.label)
 
-    def shown(self, item: Item) -> Item:
+    def shown(self, item: Item, names: Names = frozenset()) -> Item:
         """All that workers get of an item or a control, under an id that is made from just that."""
         cells = item.columns.items() if self._shown_keys else ()
         columns = {name: cell for name, cell in cells if header_key(name) in self._shown_keys}
         seen = Item("", item.text, item.context, item.component, columns=columns)
-        seen = mask_item(seen) if self.settings.mask else seen
+        seen = mask_item(seen, names) if self.settings.mask else seen
         in_order = (seen.columns[name] for name in sorted(columns, key=header_key))
         # The letter keeps spreadsheets from reading the id as a number.
         name = "s" + _digest(seen.text, seen.context, seen.component, *in_order)[:15]

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import aliased
 
 from mturk_pipeline.campaign.settings import Campaign
-from mturk_pipeline.documents.identifiers import mask
+from mturk_pipeline.documents.masking import masked_as
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.vote_columns import Labelling
 from mturk_pipeline.records import (
@@ -170,8 +170,9 @@ class Entries:
             self.of_occurrences(*fields)
         ):
             if text != shown:
+                move = masked_as(shown, text).original_span
                 for question, entry in zip(self.questions, entries, strict=True):
-                    entry.convert(partial(question.with_offsets, move=mask(text).original_span))
+                    entry.convert(partial(question.with_offsets, move=move))
             context, component = cells.get("context", ""), cells.get("component", "")
             yield Item(name, text, context, component, document, columns=cells), entries
 

@@ -180,6 +180,29 @@ def test_spans_are_exported_at_the_offsets_of_each_original(campaign):
     assert marked == [["Dr. Li", "scar"], ["Dr. Roeder", "scar"]]
 
 
+def test_a_name_from_the_header_is_masked_wherever_it_recurs(campaign):
+    sentence = "Okafor, Chidi has a lung scar."
+    write_documents(campaign.parent, {"a": f"Patient: Chidi Okafor\n\n{sentence}"})
+    write_campaign(campaign.parent, task=TASK | {"type": "spans"})
+    (item,) = records(api.list_items(campaign))
+    assert item["text"] == "[NAME], [NAME] has a lung scar."
+    assert [row[1] for row in api.list_replacements(campaign).rows] == ["Okafor", "Chidi"]
+    vote(campaign, {"scar": '[[8, 14, "normal"], [26, 30, "abnormal"]]'})
+    (row,) = records(api.export(campaign))
+    assert [sentence[span["start"] : span["end"]] for span in row["label"]] == ["Chidi", "scar"]
+
+
+def test_a_control_may_quote_the_original_of_an_item_with_a_masked_name(campaign):
+    sentence = "Okafor has a lung scar."
+    write_documents(campaign.parent, {"a": f"Patient: Chidi Okafor\n\n{sentence} Clear lungs."})
+    first = records(api.list_items(campaign))[0]["id"]
+    rows = [("id", "text", "label"), (first, sentence, "abnormal")]
+    write_rows(campaign.parent / "known.csv", rows)
+    write_campaign(campaign.parent, controls="known.csv")
+    page = api.preview(campaign).html
+    assert ("scar" in page, "Okafor" in page) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("values", "decisive", "cell"),
     [

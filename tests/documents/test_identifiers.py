@@ -1,7 +1,8 @@
 import pytest
 from hypothesis import given, strategies as st
 
-from mturk_pipeline.documents.identifiers import find_identifiers, mask, mask_item
+from mturk_pipeline.documents.identifiers import find_identifiers
+from mturk_pipeline.documents.masking import mask, mask_item, masked_as, names_in
 from mturk_pipeline.records import Item
 
 # Every name, number and address here is made up.
@@ -159,3 +160,26 @@ def test_an_items_context_and_columns_are_masked_too():
     shown = mask_item(item)
     assert (shown.text, shown.context) == ("Ask [NAME]", "On [DATE]. Ask [NAME]")
     assert shown.columns == {"by": "[NAME]"}
+
+
+@pytest.mark.parametrize(
+    ("document", "names"),
+    [
+        ("Patient: OKAFOR, CHIDI. Write to chidi@example.org.", {"okafor", "chidi"}),
+        ("Seen by Dr.\nAnn Roe\nChest Radiograph", {"ann", "roe"}),
+        ("TOLD DR. ROE ABOUT PNEUMOTHORAX.", {"roe"}),
+        ("Mr. Small has a small effusion.", set()),
+        ("Herr Dr. Müller kam.", {"müller"}),
+    ],
+)
+def test_the_words_of_a_documents_names(document, names):
+    assert names_in(document) == names
+
+
+WORDS = ["Okafor", "OKAFOR", "okafor", "Dr.", "Phone", "May", "3", "2021", "Left", "555-010-4477"]
+
+
+@given(st.lists(st.sampled_from(WORDS)), st.frozensets(st.sampled_from(WORDS).map(str.casefold)))
+def test_the_masking_is_worked_out_again_without_the_names(words, names):
+    masked = mask(text := " ".join(words), names)
+    assert masked_as(masked.text, text) == masked

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from mturk_pipeline.documents.components import TermFinder, read_components
-from mturk_pipeline.documents.identifiers import mask_item
 from mturk_pipeline.documents.items import ItemMaker
+from mturk_pipeline.documents.masking import mask_item
 from mturk_pipeline.documents.reading import Document
 from mturk_pipeline.documents.settings import DocumentSettings
 from tests.campaign.samples import assert_each, problems, write
