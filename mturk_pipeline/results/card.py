@@ -11,7 +11,7 @@ from mturk_pipeline.campaign.settings import MARKETPLACES, Campaign
 from mturk_pipeline.money import in_currency, to_cents
 from mturk_pipeline.questions.vote_columns import VoteColumns
 from mturk_pipeline.records import Confidence, Source
-from mturk_pipeline.results.accuracy import LabelAccuracy
+from mturk_pipeline.results.accuracy import NEEDS_AN_AUDIT, LabelAccuracy
 from mturk_pipeline.results.snapshot import Results
 from mturk_pipeline.results.status import Status
 from mturk_pipeline.results.tables import RowCounts
@@ -100,7 +100,8 @@ def _quality(each: CardQuestion, counts: RowCounts | None) -> Facts:
             "Accuracy of settled labels in an expert's audit": accuracy.audit,
         }
         yield from ((name, estimate) for name, estimate in estimates.items() if estimate)
-        yield from (("Note", note) for note in accuracy.notes if any(estimates.values()))
+        if any(estimates.values()) or NEEDS_AN_AUDIT in accuracy.notes:
+            yield from (("Note", note) for note in accuracy.notes)
     if counts and counts.voted_on and question.has_consensus:
         which = " that people voted on" if counts.by_column["Source"]["model"] else ""
         yield f"Votes per row{which}", f"{counts.votes / counts.voted_on:.2f}"

@@ -49,6 +49,7 @@ def test_exports_the_card_and_status_say_where_labels_came_from(campaign, tmp_pa
     assert all(row["label"] == truth(name) for name, row in rows.items())
     assert (rows["i1"]["votes"], rows["i1"]["agreement"]) == (2, 1)
     assert f"no person's vote | {sources['model']} |" in (tmp_path / "card.md").read_text()
+    assert "people's votes cannot show" in (tmp_path / "card.md").read_text()
     status = api.status(campaign)
     assert status.sources == {"people": 0, "model": sources["model"], "both": 80}
     assert (status.workers, status.votes, status.models[0].answers) == (2, 160, 140)
