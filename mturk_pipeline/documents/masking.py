@@ -18,6 +18,9 @@ from mturk_pipeline.records import Item
 Names = frozenset[str]
 
 _WORD = re.compile("[A-Za-zÀ-ÖØ-öø-ž]+")
+_ABBREVIATION = re.compile("[A-Z]{3,4}")
+# A longer name has probably run on into other words.
+MOST_WORDS = 3
 _TITLE = re.compile(
     r"(?i:(?:m[rsx]|mrs|miss|dr[as]?|doctora?|docteur|prof|professor|med|herrn?|frau|madame"
     r"|monsieur|mme|mlle|se(?:ñ|nh)ora?|sra?)\b[.\s]*)*"
@@ -59,7 +62,11 @@ def _words_of_name(name: str) -> list[str]:
     title = _TITLE.match(name)
     assert title
     words = [found[0] for found in _capitalised(name[title.end() :].partition("\n")[0])]
-    return [word.casefold() for word in (words[:1] if title[0].isupper() else words)]
+    if title[0].isupper():
+        words = words[:1]
+    elif not name.isupper():
+        words = [word for word in words if not _ABBREVIATION.fullmatch(word)]
+    return [word.casefold() for word in words] if len(words) <= MOST_WORDS else []
 
 
 def _capitalised(text: str) -> Iterator[re.Match[str]]:

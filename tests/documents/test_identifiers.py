@@ -169,6 +169,7 @@ def test_an_items_context_and_columns_are_masked_too():
         ("Seen by Dr.\nAnn Roe\nChest Radiograph", {"ann", "roe"}),
         ("TOLD DR. ROE ABOUT PNEUMOTHORAX.", {"roe"}),
         ("Mr. Small has a small effusion.", set()),
+        ("Dr. Roe ECG. Sent to Dr. Poe Infective Endocarditis Clinic.", {"roe"}),
         ("Herr Dr. Müller kam.", {"müller"}),
     ],
 )
