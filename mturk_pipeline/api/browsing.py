@@ -116,6 +116,8 @@ class ItemColumns:
     headers: Sequence[str]
     # The header that is taken for each key of `columns`.
     roles: Mapping[str, str]
+    # The others, which workers see only if `task.show` has them, and whether it does.
+    optional: Mapping[str, bool]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -145,7 +147,12 @@ def item_columns(campaign: CampaignSource) -> ItemColumns | None:
         places = ItemReader.of(table, campaign.columns, []).positions
     except PipelineError:
         return None
-    return ItemColumns(table.header, {role: table.header[at] for role, at in places.items()})
+    roles = {role: table.header[at] for role, at in places.items()}
+    chosen = {header_key(name): name for name in campaign.task.show}
+    used = set(map(header_key, ["", *roles.values(), *campaign.task.shown_columns])) - chosen.keys()
+    keys = {header_key(header): header for header in table.header}
+    optional = {chosen.get(key, keys[key]): key in chosen for key in keys if key not in used}
+    return ItemColumns(table.header, roles, optional)
 
 
 def search_items(

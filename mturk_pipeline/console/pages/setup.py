@@ -17,8 +17,6 @@ from mturk_pipeline.console.uploads import new_folder, save, save_one
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go, money, sandboxed
 from mturk_pipeline.console.workspace import ON_THE_NETWORK
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.cells import header_key
-from mturk_pipeline.files.images import names_image
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.registry import question_type
@@ -119,7 +117,7 @@ def create(visit: Visit) -> Response:
 def _save_items(files: list[UploadFile], kind: str, folder: Path) -> dict[str, Path]:
     """By its keyword of `init`. Files that can be of only one kind need not be announced as it."""
     names = [str(each.filename).lower() for each in files]
-    images = sum(map(names_image, names))
+    images = sum(str(each.content_type).startswith("image/") for each in files)
     documents = sum(name.endswith((".docx", ".pdf", ".txt")) for name in names)
     # A lone text file is also a list of sentences.
     is_list = kind == "table" and len(names) == 1 and names[0].endswith(".txt")
@@ -136,13 +134,11 @@ def _save_items(files: list[UploadFile], kind: str, folder: Path) -> dict[str, P
 def settings_form(visit: Visit) -> Response:
     campaign = api.settings_of(visit.campaign.source)
     values = {key: _value(campaign, key) for key in KEYS}
-    columns = api.item_columns(campaign)
     return visit.page(
         "settings.html",
         values=values,
         questions_seen=_digest_of_questions(campaign),
-        columns=columns,
-        others=_other_columns(campaign, columns) if columns else {},
+        columns=api.item_columns(campaign),
         fields=FIELDS,
         roles=ROLES,
         types=TYPES,
@@ -205,17 +201,9 @@ def _naming_fields(file: Path) -> Iterator[None]:
         raise PipelineError(re.sub("^budget ", "The budget ", message)) from None
 
 
-def _other_columns(campaign: api.Campaign, columns: api.ItemColumns) -> dict[str, bool]:
-    """Those that workers see only if `task.show` has them, and whether it does."""
-    chosen = set(map(header_key, campaign.task.show))
-    used = set(map(header_key, ["", *columns.roles.values(), *campaign.task.shown_columns]))
-    keys = {header: header_key(header) for header in columns.headers}
-    return {header: key in chosen for header, key in keys.items() if key not in used - chosen}
-
-
 def _value(campaign: api.Campaign, key: str) -> str:
     value = reduce(getattr, key.split("."), campaign)
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 def _lines(text: str) -> list[str]:
@@ -229,8 +217,7 @@ def _changes(visit: Visit, campaign: api.Campaign) -> Iterator[tuple[str, Any]]:
             is_text = key.startswith(("task.", "columns."))
             yield key, visit.text(key).strip() or ("" if is_text else None)
     if (ticked := visit.texts("task.show")) != (was := visit.texts("was.task.show")):
-        offered = set(map(header_key, [*was, *ticked]))
-        kept = [each for each in campaign.task.show if header_key(each) not in offered]
+        kept = [each for each in campaign.task.show if each not in {*was, *ticked}]
         yield "task.show", [*kept, *ticked] or None
     now, before = (
         [visit.texts(f"{start}{each}") for each in QUESTION_FIELDS]
