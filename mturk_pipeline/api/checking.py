@@ -71,8 +71,7 @@ def check(campaign: CampaignSource) -> Check:
         for name, count in hits.items()
     )
     least, likely, most = (sum(each) for each in zip(*costs, strict=True))
-    seconds = campaign.hit.items * campaign.hit.seconds_per_item
-    hourly = advice.hourly_cents(to_cents(campaign.hit.reward), seconds) or 0
+    hourly = advice.hourly_cents(to_cents(campaign.hit.reward), campaign.seconds_per_hit) or 0
     hourly = to_cents(place.hourly_pay) if place else hourly
     repeat = advice.hits_before_a_repeat(campaign, len(inputs.controls))
     return Check(

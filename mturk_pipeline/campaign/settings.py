@@ -36,6 +36,7 @@ from mturk_pipeline.sections import YEAR_SECONDS, Dollars, Section, Share
 
 MARKETPLACES = ("local", "sandbox", "live")
 MAX_QUESTIONS = 30
+SECONDS_PER_QUESTION = 12
 MOST_PERSONAL_LINKS = 1000
 # In a task without `questions`, these keys describe its only question.
 QUESTION_KEYS = ("type", "labels", "scale", "cant_tell")
@@ -195,8 +196,9 @@ class HitSettings(Section):
     """Controls per HIT on average. Rank tasks give the same share of places to whole HITs."""
     reward: Dollars = Decimal("0.10")
     """Dollars per assignment. 0 is for volunteers."""
-    seconds_per_item: float = Field(12, gt=0)
-    """Your guess at a worker's pace, from which `check` estimates hourly pay."""
+    seconds_per_item: float | None = Field(None, gt=0)
+    """Your guess at a worker's pace, from which `check` estimates hourly pay. By default 12 for
+    each question."""
     duration_seconds: int = Field(1800, ge=30, le=YEAR_SECONDS)
     """Time a worker has after accepting."""
     lifetime_seconds: int = Field(259_200, ge=30, le=YEAR_SECONDS)
@@ -408,6 +410,11 @@ class Campaign(Section):
     @property
     def questions(self) -> tuple[Question, ...]:
         return self.task.asked
+
+    @property
+    def seconds_per_hit(self) -> float:
+        usual = SECONDS_PER_QUESTION * max(len(self.task.questions), 1)
+        return self.hit.items * (self.hit.seconds_per_item or usual)
 
     @property
     def has_controls(self) -> bool:

@@ -131,7 +131,7 @@ def _description(title: str, hits: int, language: Language) -> str:
 
 
 def _with_defaults(settings: ProlificSettings, campaign: Campaign) -> ProlificSettings:
-    seconds = settings.hits * campaign.hit.items * campaign.hit.seconds_per_item
+    seconds = settings.hits * campaign.seconds_per_hit
     defaults = {
         "title": settings.title or campaign.task.title,
         "reward": settings.reward or settings.hits * campaign.hit.reward,

@@ -31,6 +31,13 @@ def test_low_pay_few_controls_and_a_short_budget_are_each_noted(campaign):
     assert "will cover about 33 of the 100 items" in notes
 
 
+@pytest.mark.parametrize(("hit", "pay"), [({}, 5), ({"seconds_per_item": 6}, 20)])
+def test_the_hourly_pay_allows_for_every_question(tmp_path, hit, pay):
+    task = {"title": "?", "questions": [{"name": name, "labels": ["a", "b"]} for name in "xy"]}
+    file = api.make_campaign(tmp_path / "two", items=[{"text": "x"}], task=task, hit=hit, budget=1)
+    assert api.check(file).hourly_pay == pay
+
+
 def test_a_larger_hit_is_likely_to_need_more_assignments(campaign):
     small, large = (api.check(campaign(items=90, hit={"items": places})) for places in (2, 10))
     assert 1.1 < small.likely_cost / small.least_cost < 1.4
