@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -42,6 +43,7 @@ HEADER = (
 # With several questions, after each one's name.
 SUFFIXES = ("", "_state", "_support", "_source")
 DECIMALS = 6
+Roundable = TypeVar("Roundable")
 MOST_ADDED_FIELDS = 50
 
 Row = tuple[Cell, ...]
@@ -176,7 +178,7 @@ def label_table(
             for question, entry, value in zip(questions, found, values, strict=True):
                 counts.sources[question.name][entry.source] += value is not None
             cells = [
-                label_cell(question, value, item, class_types.get(question.name))
+                label_cell(question, _rounded(value), item, class_types.get(question.name))
                 for question, value in zip(questions, values, strict=True)
             ]
             if is_several:
@@ -257,7 +259,7 @@ def label_cell(question: Question, value: Value | None, item: Item, class_type: 
         return TypedCell(typed, question.as_text(value))
     if isinstance(value, str) and class_type:
         return TypedCell(typed_name(value, class_type), value)
-    return _rounded(value)
+    return value
 
 
 def plain_cell(cell: Cell) -> Cell:
@@ -268,7 +270,7 @@ def _as_list(texts: list[str]) -> Cell:
     return TypedCell([*texts], json.dumps(texts, ensure_ascii=False) if texts else "")
 
 
-def _rounded(value: str | float | None) -> str | float | None:
+def _rounded(value: Roundable) -> Roundable | float:
     return round(value, DECIMALS) if isinstance(value, float) else value
 
 

@@ -90,6 +90,12 @@ def test_scores_are_written_as_numbers_under_the_users_own_headers(write, tmp_pa
     assert [(row["item"], row["label"]) for row in rows] == [("a", 2.5), ("b", -2)]
 
 
+def test_small_scores_keep_their_digits(write, tmp_path):
+    file = write("item,worker,label a,ann,0.00000012 a,bo,0.00000014")
+    aggregate(file, task="score", method="mean", out=tmp_path / "out.jsonl")
+    assert json.loads((tmp_path / "out.jsonl").read_text())["label"] == pytest.approx(1.3e-7)
+
+
 def test_a_pair_counts_once_for_a_worker_whichever_way_round_it_was_shown(write):
     file = write("left,right,worker,label a,b,ann,b b,a,ann,a b,c,ann,c")
     assert labels(aggregate(file, task="rank", method="rank-score")) == {"a": 0, "b": 0.5, "c": 1}
