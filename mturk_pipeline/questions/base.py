@@ -94,6 +94,8 @@ class Question(Section, ABC):
     compares: ClassVar[bool] = False
     # The fewest `labels` that it must be given.
     fewest_labels: ClassVar[int] = 0
+    # Its value is a set of its `labels`, or of spans with them, which the console has buttons for.
+    combines_labels: ClassVar[bool] = False
     asks_confidence: ClassVar[bool] = True
     has_consensus: ClassVar[bool] = True
     # The consensus methods by name, the default first.

@@ -27,6 +27,7 @@ class PartialCredit(WithLabels):
 
     methods: ClassVar[Mapping[str, Callable[..., Any]]]
     measure: ClassVar[str] = F1
+    combines_labels: ClassVar[bool] = True
     # In a file of votes, a row without a label says that there is nothing.
     blank_cells: ClassVar[Collection[str]] = ()
 

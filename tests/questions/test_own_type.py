@@ -19,6 +19,7 @@ from mturk_pipeline.questions import registry
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.vote_columns import Consensus
 from tests.campaign.samples import as_csv, campaign_in, write
+from tests.console.test_pages import client_of
 
 
 class Colour(Question):
@@ -115,6 +116,20 @@ def test_it_is_checked_previewed_imported_run_exported_and_reported(tmp_path):
     assert {row[0]: f"#{bytes(row[2]).hex()}" for row in table.rows} == COLOURS
     assert "grass,Grass,#20c020,settled,,people" in out.read_text()
     assert api.report(campaign).figures["tasks"]["shade"]["labels"]["labelled"] == 4
+
+
+def test_an_expert_types_its_answer_in_the_console_though_it_has_labels(tmp_path):
+    labels = (tuple[str, ...], ("matt", "gloss"))
+    registry.register(create_model("Paint", __base__=Colour, type=(str, "paint"), labels=labels))
+    task = {"title": "Which paint?", "questions": [{"name": "shade", "type": "paint"}]}
+    campaign = campaign_in(tmp_path, ITEMS, CONTROLS, task=task, policy={"max_votes": 2})
+    votes = {"ann": "#000000", "bob": "#ffffff"}.items()
+    api.import_votes(campaign, [{"item": "snow", "worker": w, "label": v} for w, v in votes])
+    with client_of(tmp_path, campaign.file) as client:
+        assert '<input type="text" name="answer"' in client.get(f"{client.url}/review").text
+        answer = {"item": "snow", "question": "shade", "answer": "#fafafa"}
+        client.post(f"{client.url}/review", data=answer)
+    assert api.export(campaign).rows[0][2:4] == ([250, 250, 250], "expert")
 
 
 def test_its_own_keys_and_cells_are_checked(tmp_path):
