@@ -133,7 +133,8 @@ def _threshold_headline(level: Confidence) -> str:
 def _more_labels(finding: Finding) -> tuple[str, str]:
     if not finding.figures:
         return UNKNOWN, finding.needs
-    gain = finding.figures.gain_per_doubling
+    # However steep the trend, accuracy cannot pass 100%.
+    gain = min(finding.figures.gain_per_doubling, 1 - finding.figures.sizes[-1].accuracy)
     return _gain_headline(gain), learning_curve.trend_in_words(finding.figures)
 
 

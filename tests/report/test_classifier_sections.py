@@ -15,7 +15,7 @@ from mturk_pipeline.report.sections import (
     learning_curve,
     thresholds,
 )
-from tests.report.simulating import data_of, example_results, make_results
+from tests.report.simulating import data_of, example_results, make_results, report_of
 
 LABELS = ("normal", "abnormal")
 
@@ -96,6 +96,13 @@ def test_the_curve_climbs_while_there_are_words_to_learn(training_sets):
     assert all(each.low < each.accuracy < each.high for each in curve.sizes[:-1])
     assert curve.sizes[-1].accuracy == 1
     assert curve.gain_per_doubling > 0.1
+
+
+def test_more_labels_are_not_advised_for_a_classifier_that_is_always_right():
+    results = planted([(True, 1)], items=40, controls=40, words=40)
+    (answer,) = [each for each in report_of([results]).answers if "more labels" in each.question]
+    assert "raised" in answer.detail
+    assert answer.headline == "Probably not"
 
 
 def test_a_threshold_is_recommended_when_it_drops_wrong_votes():
