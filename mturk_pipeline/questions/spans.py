@@ -1,5 +1,6 @@
 """Mark stretches of an item's text, each with a label. Offsets count code points."""
 
+import ast
 import json
 import re
 from collections import Counter
@@ -22,6 +23,7 @@ from mturk_pipeline.records import Item, Value
 Span = tuple[int, int, str]
 
 # In one answer.
+STRAIGHT_QUOTES = dict.fromkeys(map(ord, "\u201c\u201d\u201e\u00ab\u00bb"), '"')
 MAX_SPANS = 500
 KEYS = ("start", "end", "label")
 
@@ -42,7 +44,7 @@ class Spans(PartialCredit):
         counts: Counter[str] = Counter()
         for cell, times in cells.items():
             with suppress(ValueError):  # reading the votes reports it, with its row
-                counts.update({label.strip(): times for *_, label in _parse(cell)})
+                counts.update({label.strip(): times for *_, label in _parse(_as_json(cell))})
         labels, notes = labels_among(counts)
         return cls(labels=labels, cant_tell=CANT_TELL in cells), notes
 
@@ -54,7 +56,8 @@ class Spans(PartialCredit):
         raise ValueError(f"is not a list of up to {MAX_SPANS} labelled spans within the text.")
 
     def read_cell(self, text: str) -> Value:
-        return _sorted((s, e, match_label(label, self.labels)) for s, e, label in _parse(text))
+        spans = _parse(_as_json(text))
+        return _sorted((s, e, match_label(label, self.labels)) for s, e, label in spans)
 
     def check_fit(self, value: Value, item: Item) -> None:
         """A table of ids and answers has no text to check against."""
@@ -147,6 +150,17 @@ class Spans(PartialCredit):
 
 def _sorted(spans: Iterable[Span]) -> tuple[Span, ...]:
     return tuple(sorted(set(spans)))
+
+
+def _as_json(cell: str) -> str:
+    """A spreadsheet curls the quotation marks that are typed, and pandas saves Python's lists."""
+    with suppress(ValueError, RecursionError):
+        json.loads(cell)
+        return cell
+    for spelling in (cell, cell.translate(STRAIGHT_QUOTES)):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return json.dumps(ast.literal_eval(spelling))
+    return cell
 
 
 def _parse(text: str) -> list[Span]:

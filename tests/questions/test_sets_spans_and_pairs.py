@@ -1,5 +1,7 @@
 """Sets, spans, pairs and text, each on its own: forms, files of votes, and sample campaigns."""
 
+from collections import Counter
+
 import pytest
 from PIL import Image
 
@@ -41,6 +43,15 @@ TEXTS = "item,text\none,Ada met 😀 Bo\ntwo,Nobody\n"
 def test_a_field_that_the_page_could_not_send_is_unreadable(question, field):
     with pytest.raises(UnreadableAnswer, match="The field label_1 "):
         question.read_form({"label_1": field}, "label", [Item("i", "A😀B")], "w")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["[[0, 3, “a”]]", "[[0, 3, „a“]]", "[(0, 3, 'a')]", "[{'start': 0, 'end': 3, 'label': 'a'}]"],
+)
+def test_spans_are_read_as_a_spreadsheet_or_pandas_saves_them(cell):
+    assert SPANS.read_cell(cell) == ((0, 3, "a"),)
+    assert Spans.for_votes(Counter([cell]))[0].labels == ("a",)
 
 
 def test_controls_give_partial_credit():
