@@ -6,6 +6,7 @@ Words are marked as `_("...")` or `ngettext(...)` in templates, and in Python as
 
 import io
 import re
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -130,9 +131,10 @@ def find_language(code: str, folder: Path | None = None) -> Language:
     if folder and (path := folder / f"{code}.po").exists():
         return read_language(path)
     if _base(code) not in SHIPPED:
+        where = f" {shlex.quote(str(folder))}" if folder else ""
         raise PipelineError(
             f"There is no catalogue for the language {quote(code)}. Use {', '.join(SHIPPED)}, or "
-            f"write one with `mturk-pipeline catalogue {code}` and translate it."
+            f"write one with `mturk-pipeline catalogue {code}{where}` and translate it."
         )
     return Language(code)
 

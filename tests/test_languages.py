@@ -226,9 +226,9 @@ def test_an_own_catalogue_overrides_some_texts_and_replaces_open_hits(tmp_path):
     assert terms_of(campaign) != before
 
     file.write_text(file.read_text().replace("language: de", "language: it"))
-    with pytest.raises(PipelineError, match="mturk-pipeline catalogue it"):
+    with pytest.raises(PipelineError, match=f"mturk-pipeline catalogue it {tmp_path}`"):
         load_campaign(file)
-    assert api.catalogue("it", tmp_path).untranslated == len(marked())
+    assert api.catalogue("it", file).untranslated == len(marked())
     assert load_campaign(file).language.gettext("Save") == ENGLISH.gettext("Save") == "Save"
 
 

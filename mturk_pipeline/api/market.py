@@ -12,7 +12,7 @@ from typing import Self
 from mturk_pipeline.api.opening import find
 from mturk_pipeline.database import parse_url
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.sources import open_source
+from mturk_pipeline.files.sources import is_folder, open_source
 from mturk_pipeline.files.tables import TableSource, read_table
 from mturk_pipeline.files.writing import check_output, write_table
 from mturk_pipeline.languages import named_language
@@ -415,7 +415,7 @@ def _record_payouts(tx: Transaction, owed_file: TableSource, note: str) -> int:
 
 
 def _database_url(database: str | Path) -> str:
-    if not str(database).lower().endswith((".yaml", ".yml")):
+    if not (is_folder(Path(database)) or str(database).lower().endswith((".yaml", ".yml"))):
         return str(database)
     campaign = find(Path(database)).campaign
     if campaign.marketplace != "local":

@@ -38,7 +38,7 @@ Database = Annotated[
     typer.Option(
         metavar="URL",
         envvar="MTURK_PIPELINE_MARKET_DATABASE",
-        help="A SQLite or Postgres address, or the YAML file of a local campaign.",
+        help="A SQLite or Postgres address, or a local campaign's file or folder.",
     ),
 ]
 PublicUrl = Annotated[

@@ -207,7 +207,7 @@ def catalogue(
 ) -> None:
     """Write CODE.po, in which to translate or reword what workers see.
 
-    Example: mturk-pipeline catalogue it
+    Example: mturk-pipeline catalogue it study
     """
     made = api.catalogue(language, folder)
     left = f", with {count_of(made.untranslated, 'text')} to translate" if made.untranslated else ""

@@ -153,8 +153,9 @@ def test_an_empty_file_does_not_replace_the_consent_text(market, tmp_path):
 
 
 def test_a_campaign_on_another_marketplace_is_not_taken_to_owe_nothing(tmp_path):
-    with pytest.raises(PipelineError, match="with its own database"):
-        MarketOperator(write_campaign(tmp_path, marketplace="http://127.0.0.1:1"))
+    for file_or_folder in (write_campaign(tmp_path, marketplace="http://127.0.0.1:1"), tmp_path):
+        with pytest.raises(PipelineError, match="with its own database"):
+            MarketOperator(file_or_folder)
 
 
 def test_a_payout_typed_twice_counts_once_and_can_be_undone(world, market):
