@@ -182,7 +182,7 @@ def _label_positions(table: Table, columns: Columns) -> list[int]:
         numbered = [name for name in table.header if _NUMBERED_LABEL.fullmatch(header_key(name))]
         names = tuple(numbered) or ("label",)
     positions = {name: table.find(name) for name in names}
-    cure = "Add one, or name yours in the campaign as `columns: {label: HEADER}`."
+    cure = "Rename one. A campaign's controls may instead use `columns: {label: HEADER}`."
     if absent := [name for name, position in positions.items() if position is None]:
         raise InputError([table.lacks(quote(name), cure) for name in absent])
     return [position for position in positions.values() if position is not None]

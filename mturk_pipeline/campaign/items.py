@@ -144,7 +144,8 @@ class ItemReader:
     ) -> "ItemReader":
         asked = {name: table.find(name) for name in asked_columns}
         if absent := [name for name, position in asked.items() if position is None]:
-            raise InputError([table.lacks(quote(n), "The question needs it.") for n in absent])
+            cure = "The question needs it, so give a column that header."
+            raise InputError([table.lacks(quote(name), cure) for name in absent])
         found = {role: table.find(*_headers(role, columns)) for role in USUAL_HEADERS}
         # A column that the campaign gives one role is not also guessed to have another.
         named = {table.find(getattr(columns, role)): role for role in _renamed(columns)}

@@ -38,7 +38,6 @@ PHRASES = {
     "Give --controls that have them, or --label once for each": "Write them under “Labels”",
     "add --task rank": "choose “Put in order”",
     "start again with --task score": "choose “Give a score”",
-    "The question needs it.": "The question needs it, so give a column that header.",
     "Rename one, or say which it is.": "Give one that header.",
     "--workers is": "The number of colleagues is",
     ", or name this one with --text-column": "",

@@ -42,6 +42,11 @@ def find_columns(table: Table, columns: Mapping[str, str], question: Question) -
         if role == "item" and table.find("left", "winner") is not None:
             cure = "These look like comparisons, which need --task rank."
         table.problems.append(table.lacks(quote(columns.get(role, role)), cure))
+    if positions.keys() == {"item"}:
+        table.problems.append(
+            f"{table.path}: each vote needs a row of its own. If each worker has a column, "
+            "put those one below another, under the headers item, worker and label."
+        )
     for role in OPTIONAL:
         position = table.find(*_headers(table, role, columns, question))
         if position is not None and (role in columns or position not in positions.values()):

@@ -16,7 +16,7 @@ from mturk_pipeline.records import Confidence
 # For each role, the headers that are tried in order. Ours come first, then crowd-kit's.
 USUAL_HEADERS = {
     "item": ("item", "item_id", "task", "task_id", "unit_id", "question", "id"),
-    "worker": ("worker", "worker_id", "performer", "annotator", "annotator_id", "rater"),
+    "worker": ("worker", "worker_id", "performer", "annotator", "annotator_id", "rater", "coder"),
     "label": ("label", "score", "answer", "vote", "rating", "response", "winner"),
     "left": ("left", "winner"),
     "right": ("right", "loser"),

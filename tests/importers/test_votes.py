@@ -125,6 +125,11 @@ def test_columns_can_be_named_and_a_missing_one_says_how(file):
         read_votes(path, columns={"iten": "Bild"})
 
 
+def test_a_table_with_a_column_for_each_worker_is_told_the_shape_that_is_read(file):
+    assert "a row of its own" in problems(read_votes, file("id,Ann,Bo\n1,yes,no"))[-1]
+    assert read_votes(file("item,Coder,label\n1,Ann,yes")) == [Vote("1", "Ann", "yes")]
+
+
 def test_a_file_without_votes_says_so(file):
     assert_each(problems(read_votes, file("item,worker,label\n")), ("no votes",))
 
