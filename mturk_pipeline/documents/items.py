@@ -17,6 +17,7 @@ from mturk_pipeline.documents.splitting import (
     Section,
     heading_key,
     label_of,
+    plain_lines,
     split_sections,
     split_sentences,
 )
@@ -102,7 +103,7 @@ class ItemMaker:
 
     def names_in(self, document: Document) -> Names:
         """A component's term is never taken for one, since it is what workers are asked about."""
-        names = names_in(document.text) if self.settings.mask else ()
+        names = names_in("\n".join(plain_lines(document.text))) if self.settings.mask else ()
         return frozenset(name for name in names if not self._finder.mentions(name))
 
     def _components_of(self, passage: Passage) -> Iterable[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from mturk_pipeline.characters import UNSPACED
 from mturk_pipeline.documents.identifiers import (
     NAME,
     PLACEHOLDER,
@@ -17,7 +18,7 @@ from mturk_pipeline.records import Item
 # Words of names, casefolded.
 Names = frozenset[str]
 
-_WORD = re.compile("[A-Za-zÀ-ÖØ-öø-ž]+")
+_WORD = re.compile(rf"[^\W\d_{UNSPACED}]+")
 _ABBREVIATION = re.compile("[A-Z]{3,4}")
 # A longer name has probably run on into other words.
 MOST_WORDS = 3

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mturk_pipeline.characters import UNSTORABLE, plain
 from mturk_pipeline.errors import InputError, import_extra
@@ -35,6 +35,12 @@ class Document:
     text: str
     # The other cells of its row, by header.
     columns: Mapping[str, str] = field(default_factory=dict)
+
+
+class _Page(NamedTuple):
+    text: str
+    # The first piece of text that the PDF draws on it.
+    first_run: str
 
 
 def read_documents(
@@ -222,10 +228,11 @@ def _is_header_row(row: Any) -> bool:
 def _pdf_text(source: InputFile, notes: list[str]) -> str:
     pypdf = import_extra("pypdf", extra="documents", needed_for="Reading a PDF")
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it logs each flaw that it gets around
-    texts, scanned, length = [], [], 0
+    pages, scanned, length = list[_Page](), [], 0
     try:
         for number, page in enumerate(pypdf.PdfReader(io.BytesIO(source.read())).pages, 1):
-            texts.append(text := page.extract_text().strip())
+            pages.append(_read_page(page))
+            text = pages[-1].text
             if len(text) < LEAST_PAGE_CHARACTERS and len(page.images):
                 scanned.append(number)
             if (length := length + len(text)) > MAX_CHARACTERS:
@@ -234,7 +241,7 @@ def _pdf_text(source: InputFile, notes: list[str]) -> str:
         raise source.refusal(
             "this is not a PDF, or is damaged or has a password. Save it again without one."
         ) from error
-    if not length or len(scanned) == len(texts):
+    if not length or len(scanned) == len(pages):
         raise source.refusal(
             "this PDF has no text, so it is probably a scan. "
             "Run text recognition (OCR) on it, or remove it."
@@ -244,7 +251,23 @@ def _pdf_text(source: InputFile, notes: list[str]) -> str:
             f"{source.path}: {count_of(len(scanned), 'page')} with only an image gave no text, "
             f"first page {scanned[0]}. If that is a scan, run text recognition (OCR) on it."
         )
-    return _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), "\n".join(texts))
+    text = "\n".join(_with_headers_apart(pages))
+    return _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+
+
+def _read_page(page: Any) -> _Page:
+    runs: list[str] = []
+    text = page.extract_text(visitor_text=lambda run, *_: runs.append(run.strip()))
+    return _Page(text.strip(), next(filter(None, runs), ""))
+
+
+def _with_headers_apart(pages: list[_Page]) -> Iterator[str]:
+    """pypdf puts no space between a header and a first line that is drawn at the same height."""
+    starts = Counter(page.first_run for page in pages)
+    for text, first in pages:
+        rest = text.removeprefix(first)
+        is_header = starts[first] > 1 and " " in first and text.startswith(first)
+        yield f"{first}\n{rest}" if is_header and rest[:1].isalnum() else text
 
 
 _READERS: dict[str, Callable[[InputFile, list[str]], str]] = {

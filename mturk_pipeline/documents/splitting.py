@@ -72,10 +72,15 @@ def heading_key(heading: str) -> str:
     return _SECTION_NUMBER.sub("", plain(heading)).strip(" :：#*").casefold()
 
 
+def plain_lines(text: str) -> list[str]:
+    """A document's lines, spelt as its sentences will be."""
+    return [plain(on_one_line(line)) for line in _SOFT_HYPHEN.sub("", text).splitlines()]
+
+
 def split_sections(text: str, named: Collection[str] = ()) -> list[Section]:
     """`named` holds further headings to look for, as `heading_key` gives them."""
     known = USUAL_HEADINGS.union(named)
-    lines = [plain(on_one_line(line)) for line in _SOFT_HYPHEN.sub("", text).splitlines()]
+    lines = plain_lines(text)
     width = _wrap_width(lines)
     sections, paragraph = [Section()], list[str]()
     previous, number = "", 0
@@ -99,12 +104,20 @@ def split_sections(text: str, named: Collection[str] = ()) -> list[Section]:
             if not paragraph:
                 sections[-1].paragraphs.append(paragraph)
             entry, number = _list_entry(line, number, is_wrapped)
-            if paragraph and entry is None and (at or is_wrapped or _leads_on(previous, line)):
+            is_beside_row = _is_row(previous) or _is_row(whole)
+            goes_on = at or (not is_beside_row and (is_wrapped or _leads_on(previous, line)))
+            if paragraph and entry is None and goes_on:
                 paragraph[-1] = _joined(paragraph[-1], line)
             else:
                 paragraph.append(line if entry is None else entry)
             previous = whole
     return [section for section in sections if section.heading or section.paragraphs]
+
+
+def _is_row(line: str) -> bool:
+    """Of a table: it has three cells or more, or two of which the second names its column."""
+    _, bar, rest = line.partition(" | ")
+    return bool(bar) and (line.count("|") > 1 or bool(_LABEL.match(rest)))
 
 
 def _with_whole_identifiers(lines: list[str], known: Collection[str]) -> list[str]:
@@ -237,7 +250,7 @@ def _joined(start: str, rest: str) -> str:
 
 def split_sentences(text: str, language: str = "en") -> list[str]:
     """The sentences of one line. None ends inside a suspected identifier or its cue."""
-    if " | " in text:  # a table's row is judged whole
+    if _is_row(text):  # it is judged whole
         return [text] if any(map(str.isalnum, text)) else []
     inside = _in_identifiers(text)
     inside.update(found.end() for found in _ABBREVIATION.finditer(text))

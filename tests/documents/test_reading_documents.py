@@ -1,6 +1,7 @@
 import docx
 import pytest
 from docx.oxml import OxmlElement
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -111,3 +112,14 @@ def test_without_ids_a_document_is_named_by_its_text():
     assert again == f"{one}-2"
     assert read(rows[1:], text_column="note")[0].id == two
     assert_each(problems(read, rows), ("no 'text' column", "'note'"))
+
+
+def test_a_page_header_on_the_first_line_is_not_joined_to_its_first_word(tmp_path):
+    with PdfPages(tmp_path / "a.pdf") as pdf:
+        for text in ("Lungs are clear.", "Ribs are whole."):
+            figure = Figure()
+            figure.text(0.1, 0.5, "McKay Clinic")
+            figure.text(0.1, 0.5, text)
+            pdf.savefig(figure)
+    lines = ["McKay Clinic", "Lungs are clear.", "McKay Clinic", "Ribs are whole."]
+    assert read(tmp_path)[0].text.splitlines() == lines

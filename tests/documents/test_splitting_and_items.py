@@ -216,3 +216,30 @@ def test_components_are_read_from_rows_and_lists(tmp_path):
     assert read_components([{"component": "ear", "terms": ["a", "b"]}]) == {"ear": ("a", "b")}
     write(path, 'component,terms\nheart,"heart, cardiac"\n,lung\n')
     assert_each(problems(read_components, path), ("row 2", "Join terms by |"), ("row 3", "empty"))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["The lungs are clear. No mass.", "Oak Clinic | Radiology | Page 1", "Big. Small."],
+        ["Liver | big | A mass. A cyst.", "The lungs are clear. No mass."],
+        ["Liver | Finding: A mass. A cyst.", "The lungs are clear. No mass."],
+    ],
+)
+def test_a_tables_row_stays_whole_and_the_lines_around_it_are_split(parts):
+    expected = [[each] if "|" in each else each.replace(". ", ".\n").split("\n") for each in parts]
+    assert texts("\n".join(parts)) == [text for each in expected for text in each]
+
+
+def test_one_bar_makes_no_table():
+    assert texts("Good | would buy again. It came late.") == [
+        "Good | would buy again.",
+        "It came late.",
+    ]
+
+
+@pytest.mark.parametrize("name", ["Nguyễn", "Mu\u0308ller", "Hart\xadley"])
+def test_a_name_is_masked_whole_all_through_however_its_letters_are_stored(name):
+    text = f"Patient: Anna {name}\n\nThen {name} left."
+    *_, last = ItemMaker(DocumentSettings()).occurrences_in(Document("r1", text))
+    assert last.shown.text == "Then [NAME] left."
