@@ -18,7 +18,7 @@ from mturk_pipeline.consensus.estimates import (
 )
 from mturk_pipeline.documents.items import shared_id
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.files.cell_types import typed_name
+from mturk_pipeline.files.cell_types import cell_text, typed_name
 from mturk_pipeline.files.cells import notes_on_missing_marks
 from mturk_pipeline.files.sources import is_folder
 from mturk_pipeline.files.tables import TableSource, name_of
@@ -62,6 +62,9 @@ def estimate(
     more must be audited for intervals of that width. `columns` maps a role to a header of `labels`.
     A campaign without `known` uses its audit, and its `task` names one of several questions.
     """
+    # A frame's headers may be numbers.
+    by = None if by is None else cell_text(by)
+    columns = {role: cell_text(header) for role, header in (columns or {}).items()}
     if isinstance(labels, Campaign) or (isinstance(labels, str | Path) and _is_campaign(labels)):
         with reading(labels) as opened:
             question = _question_of(opened.campaign, task)
@@ -85,8 +88,7 @@ def estimate(
     marks = (f"{path}: {note}" for note in notes_on_missing_marks(classes or ()))
     file, sample = replace(file, notes=(*file.notes, *marks)), None
     if known is not None:
-        id_header = (columns or {}).get("item")
-        trusted = read_sample(known, classes or (), numeric=numeric, id_header=id_header)
+        trusted = read_sample(known, classes or (), numeric=numeric, id_header=columns.get("item"))
         sample = _Sample(name_of(known), trusted)
     return _of_answers(path, file, classes, sample, by, level, width)
 

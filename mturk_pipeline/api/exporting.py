@@ -1,5 +1,6 @@
 """Writes a campaign's training set, in our columns or a trainer's format, or its votes."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from mturk_pipeline.records import Confidence, Item, Source, Value
 from mturk_pipeline.results.accuracy import read_accuracy
 from mturk_pipeline.results.card import CardQuestion, data_card
 from mturk_pipeline.results.entries import Entries
+from mturk_pipeline.results.models import notes_on_sources
 from mturk_pipeline.results.snapshot import ANALYSED_ITEMS, read_results
 from mturk_pipeline.results.tables import Export as Export, RowCounts, label_table, vote_table
 from mturk_pipeline.results.trainer_formats import FORMATS, LeftOut
@@ -148,24 +150,19 @@ def export_as(
             type_name = chosen.question_type.model_fields["type"].default
             raise PipelineError(f"{campaign.file}: {format} needs one {type_name} question. {cure}")
         entries = Entries(opened.session, campaign, fitting, Confidence(min_confidence), method)
-        by_models = 0
+        sources = Counter[Source | None]()
 
         def labelled() -> Iterator[tuple[Item, Value]]:
-            nonlocal by_models
             for item, (entry,) in entries.for_export():
                 if (value := entry.value(include_disputed=include_disputed)) is None:
                     left_out["item", "without a label"] += 1
                 else:
-                    by_models += entry.source is Source.MODEL
+                    sources[entry.source] += 1
                     yield item, value
 
         table = chosen.make(labelled(), left_out)
     notes = [f"Left out {count_of(n, thing)} {why}." for (thing, why), n in left_out.items()]
-    if by_models:
-        notes.append(
-            f"Models alone labelled {count_of(by_models, 'item')}. "
-            "Without --format, the column `source` says which."
-        )
+    notes += notes_on_sources(sources)
     return table.saved(out, (*opened.notes, *notes), exact=exact)
 
 

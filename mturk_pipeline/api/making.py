@@ -18,7 +18,7 @@ from mturk_pipeline.campaign.loading import DEFAULT_FILE
 from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.images import relative
 from mturk_pipeline.files.tables import TableSource, path_of
-from mturk_pipeline.files.writing import refuse_tilde
+from mturk_pipeline.files.writing import output_folder
 
 FIRST_LINE = (
     "# Written by make_campaign. Its next call replaces this file and the tables it saved.\n"
@@ -39,8 +39,7 @@ def make_campaign(
     Tables in memory are saved beside it. Calling it again edits the campaign, and if the edit is
     refused nothing changes.
     """
-    refuse_tilde(Path(folder))
-    file = Path(folder).absolute() / DEFAULT_FILE
+    file = output_folder(folder).absolute() / DEFAULT_FILE
     if file.is_file() and not file.read_bytes().startswith(FIRST_LINE.encode()):
         raise PipelineError(
             f"{file} was not written by make_campaign, and would be lost. Choose another folder."

@@ -19,7 +19,7 @@ from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.cell_types import ColumnTypes, cell_text
 from mturk_pipeline.files.images import relative
 from mturk_pipeline.files.tables import TableSource, path_of, read_table
-from mturk_pipeline.files.writing import refuse_tilde
+from mturk_pipeline.files.writing import output_folder
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import without_sign
 from mturk_pipeline.questions.base import Question
@@ -79,8 +79,7 @@ def init(
     more votes or agreement than they can give. Otherwise one shared link admits 100.
     `share` opens the worker site to the local network.
     """
-    folder, votes = Path(folder), None
-    refuse_tilde(folder)
+    folder, votes = output_folder(folder), None
     if (components if documents is None else items) is not None:
         raise PipelineError("Give either --items, or --documents with any --components.")
     is_sample = items is None and documents is None

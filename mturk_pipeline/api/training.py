@@ -1,6 +1,7 @@
 """Trains a model on a campaign's labels, and tests it on the controls."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from mturk_pipeline.learn.model_file import check_replaceable, save_model
 from mturk_pipeline.learn.training import FEWEST_ITEMS, Learner, indicators, train_model
 from mturk_pipeline.messages import count_of, listing, quote
 from mturk_pipeline.records import Confidence, Item
+from mturk_pipeline.results.models import notes_on_sources
 from mturk_pipeline.results.snapshot import (
     LabelledItem,
     Results,
@@ -162,6 +164,7 @@ def _notes_on_data(
 ) -> Iterator[str]:
     if without_text := len(labelled) - len(examples):
         yield f"Left out {count_of(without_text, 'labelled item')} without text."
+    yield from notes_on_sources(Counter(each.source for each in examples))
     yield from notes_on_overlap(results.controls, examples)
     seen = {each.value for each in examples}
     if unseen := [label for label in results.question.classes if label not in seen]:

@@ -15,7 +15,7 @@ from mturk_pipeline.campaign.keys import explain, fields_at, from_dotted
 from mturk_pipeline.campaign.rules import broken_rules
 from mturk_pipeline.campaign.settings import Campaign, Example
 from mturk_pipeline.campaign.yaml_file import MAX_BYTES, YamlFile, read_yaml
-from mturk_pipeline.errors import InputError
+from mturk_pipeline.errors import InputError, PipelineError
 from mturk_pipeline.files.images import find_frames
 from mturk_pipeline.files.sources import is_folder
 from mturk_pipeline.sections import Key
@@ -70,6 +70,11 @@ def campaign_in(file: YamlFile) -> Campaign:
 
 
 def campaign_file(path: str | Path) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise PipelineError(
+            f"A {type(path).__name__} is not a campaign. Give a campaign's file or folder. "
+            "`make_campaign` makes one from a table."
+        )
     return Path(path) / DEFAULT_FILE if is_folder(Path(path)) else Path(path)
 
 

@@ -81,7 +81,14 @@ def check_output(out: str | Path | None, inputs: Iterable[TableSource | None] = 
     protect_inputs(Path(out), inputs)
 
 
-def refuse_tilde(out: Path) -> None:
+def output_folder(folder: str | Path) -> Path:
+    if not isinstance(folder, str | os.PathLike):
+        raise PipelineError(f"A {type(folder).__name__} is not a folder. Give its path first.")
+    _refuse_tilde(Path(folder))
+    return Path(folder)
+
+
+def _refuse_tilde(out: Path) -> None:
     """Only a shell expands it, and whoever deletes a folder called ~ may delete their home."""
     if out.parts[:1] == ("~",):
         raise PipelineError(f"{out}: ~ is not read as your home folder here. Give the full path.")
@@ -141,7 +148,7 @@ def replacing(out: Path) -> Iterator[Path]:
 
     A kill leaves a file in plain sight, `NAME.unfinished-…`, which the next attempt removes.
     """
-    refuse_tilde(out)
+    _refuse_tilde(out)
     target = Path(os.path.realpath(out))  # Path.resolve raises at a loop of links
     prefix = f"{target.name[:50]}.unfinished-"
     own = f"{prefix}{os.getpid()}-"

@@ -25,11 +25,11 @@ HEADERS = {
 # In a model's own file, a `label` beside a prediction is the right answer.
 MODEL_HEADERS = HEADERS | {"label": (*PREDICTED_HEADERS, "label", "score", "answer")}
 MAX_MODELS = 100
-# A confidence above this is a percentage. One between 1 and this may be a rating.
+# A column of confidences that goes above this holds percentages. Below, it may hold ratings.
 HIGHEST_RATING = 10
 # A column that equals the labels on this share of the rows may hold labels too.
 SHARE_ALIKE = 0.25
-_PREFIX = re.compile(r"(\*\*)?(answer|label)(\*\*)?:(?(1)(\*\*)?)", re.IGNORECASE)
+_PREFIX = re.compile(r"^(\*\*)?(answer|label)(\*\*)?:(?(1)(\*\*)?)", re.IGNORECASE)
 _AROUND = (("**", "**"), ('"', '"'), ("'", "'"), ("`", "`"), ("“", "”"))
 
 
@@ -192,6 +192,7 @@ def _rows(
     read_label = (
         _score_reader(table, label_at) if numeric else _class_reader(table, label_at, labels)
     )
+    read_confidence = confidence_reader(table, positions.get("confidence"))
     file_name = table.path.stem
     for number, row in table:
         cells = {role: unguarded(row[at].strip()) for role, at in positions.items()}
@@ -200,10 +201,7 @@ def _rows(
             table.complain(number, f"its {'model' if item else 'item'} is empty. Fill that in.")
             continue
         try:
-            label, confidence = (
-                read_label(cells["label"]),
-                read_confidence(cells.get("confidence", "")),
-            )
+            label, confidence = read_label(cells["label"]), read_confidence(row)
         except ValueError as error:
             table.complain(number, str(error))
         else:
@@ -226,7 +224,8 @@ def _class_reader(
 
 def bare_answer(answer: str) -> str:
     """Without what language models put around one: `Answer:`, quotes, bold type, a full stop."""
-    bare = answer[found.end() :] if (found := _PREFIX.match(answer)) else answer
+    # Bold type that the prefix does not end goes on to the end of the answer.
+    bare = _PREFIX.sub(lambda found: "**" * (found[0].count("**") == 1), answer)
     bare = bare.strip().removesuffix(".")
     for before, after in _AROUND:
         if bare.startswith(before) and bare.endswith(after):
@@ -239,18 +238,31 @@ def _score_reader(table: Table, position: int) -> Callable[[str], str | float | 
     return lambda cell: None if cell.casefold() in NO_NUMBER else parse(cell)
 
 
-def read_confidence(cell: str) -> float | None:
+def confidence_reader(table: Table, at: int | None) -> Callable[[Sequence[str]], float | None]:
+    """Reads a row's confidence from the column `at`, and raises ValueError for a bad one."""
+    if at is None:
+        return lambda _: None
+    has_percentages = any(_number_in(row[at]) > HIGHEST_RATING for _, row in table)
+    return lambda row: _confidence(row[at].strip(), has_percentages)
+
+
+def _confidence(cell: str, has_percentages: bool) -> float | None:
     if cell.casefold() in NO_NUMBER:
         return None
-    try:
-        number = parse_number(cell.removesuffix("%"), decimal_comma=True)
-    except ValueError:
-        number = math.nan
-    number /= 100 if cell.endswith("%") or number > HIGHEST_RATING else 1
+    number = _number_in(cell.removesuffix("%"))
     # A sum of probabilities may be a rounding error above 1.
+    if cell.endswith("%") or (has_percentages and round(number, 4) > 1):
+        number /= 100
     if not 0 <= round(number, 4) <= 1:
         raise ValueError(
             f"{quote(cell)} is not a confidence. Write one such as 0.9 or 90%, "
             "or remove the column."
         )
     return min(max(number, 0), 1)
+
+
+def _number_in(cell: str) -> float:
+    try:
+        return parse_number(cell.strip(), decimal_comma=True)
+    except ValueError:
+        return math.nan

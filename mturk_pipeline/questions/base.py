@@ -135,6 +135,11 @@ class Question(Section, ABC):
         return False
 
     @property
+    def decimals(self) -> int:
+        """How many an exported label has, if it is a number."""
+        return 6
+
+    @property
     def is_right_or_wrong(self) -> bool:
         """Whether a label has an `accuracy`, which an audit can measure."""
         return self.has_consensus and not self.is_numeric

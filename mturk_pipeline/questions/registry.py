@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.questions.base import Question
@@ -53,13 +54,20 @@ def _fault_of(question_type: type[Question]) -> str | None:
         return f"lacks {', '.join(missing)}. Write each method."
     if required := [name for name, field in fields.items() if field.is_required()]:
         return f"has no default for {', '.join(required)}. Give each field one."
-    if _types.get(name := fields["type"].default, question_type) is not question_type:
+    name = fields["type"].default
+    # By its path, since running a notebook's cell again makes a new class.
+    if _path_of(_types.get(name, question_type)) != _path_of(question_type):
         return f"has the type {name!r}, which is taken. Give it another."
     if "scale" in fields and not isinstance(fields["scale"].default, Scale):
         return "has a field `scale` that is no `Scale`. Rename it."
-    if not (question_type.template or bundled("hit_templates") / f"{name}.html").is_file():
-        return "has no template. Set `template` to the path of a file that its package installs."
+    template = question_type.template or bundled("hit_templates") / f"{name}.html"
+    if not (isinstance(template, Path) and template.is_file()):
+        return "has no template. Set `template` to the `Path` of a file that its package installs."
     return None
+
+
+def _path_of(question_type: type[Question]) -> str:
+    return f"{question_type.__module__}.{question_type.__qualname__}"
 
 
 @cache

@@ -98,6 +98,11 @@ class Score(Question):
     def middle(self) -> float:
         return self.scale.middle
 
+    @property
+    def decimals(self) -> int:
+        """Enough for a thousandth of a step."""
+        return max(super().decimals, 3 - math.floor(math.log10(self.scale.step)))
+
     @classmethod
     def for_votes(cls, cells: Counter[str]) -> tuple[Self, list[str]]:
         return cls(scale=Scale(min=-MAX_SCORE, max=MAX_SCORE)), []
@@ -146,7 +151,7 @@ class Score(Question):
         scale = self.scale
         if scale.stops > MAX_LISTED_STOPS:
             return {"type": "number", "minimum": scale.min, "maximum": scale.max}
-        stops = (round(scale.min + n * scale.step, 9) for n in range(scale.stops))
+        stops = (round(scale.min + n * scale.step, self.decimals + 3) for n in range(scale.stops))
         return {"type": "number", "enum": [int(n) if n == int(n) else n for n in stops]}
 
     @property

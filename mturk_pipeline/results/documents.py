@@ -19,7 +19,7 @@ from mturk_pipeline.messages import count_of, quote
 from mturk_pipeline.questions.base import Question, column
 from mturk_pipeline.records import Item, Source, Value
 from mturk_pipeline.results.entries import Entries, Entry, WithEntries
-from mturk_pipeline.results.tables import DECIMALS, Export, Row, stored_type
+from mturk_pipeline.results.tables import Export, Row, stored_type
 from mturk_pipeline.store.sessions import CampaignSession
 from mturk_pipeline.store.tables import OCCURRING_ITEM, ItemRow, OccurrenceRow
 
@@ -39,7 +39,7 @@ def roll_up(question: Question, values: Sequence[Value | None], any_label: str |
     if len(known) < len(values):
         return UNRESOLVED
     if numbers := [value for value in known if isinstance(value, int | float)]:
-        return str(round(fmean(numbers), DECIMALS))
+        return str(round(fmean(numbers), question.decimals))
     if sets := [value for value in known if isinstance(value, tuple)]:
         ticked = set[str]().union(*sets)
         return question.as_text(tuple(e for e in question.model_labels or () if e in ticked))

@@ -1,5 +1,6 @@
 """How far a campaign's models have got, what they cost, and how many labels rest on them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,6 +9,7 @@ from sqlalchemy import func, select
 
 from mturk_pipeline.campaign.models import THROUGH_AN_API
 from mturk_pipeline.campaign.settings import Campaign
+from mturk_pipeline.messages import count_of
 from mturk_pipeline.money import to_dollars
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import Source, State
@@ -49,6 +51,16 @@ def notes_on_models(session: CampaignSession) -> Iterator[str]:
                 f"Most replies of the model {name!r} were empty, refusals or unreadable. If it "
                 "reasons before it answers, raise `max_tokens` and give it a new name."
             )
+
+
+def notes_on_sources(sources: Counter[Source | None]) -> Iterator[str]:
+    """For labels that go out without their `source` (promise 11)."""
+    alone, both = sources[Source.MODEL], sources[Source.BOTH]
+    if alone or both:
+        yield (
+            f"Of {count_of(sources.total(), 'label')}, {alone:,} came from models alone and "
+            f"{both:,} from people and models together. In a plain `export`, `source` says which."
+        )
 
 
 def label_sources(

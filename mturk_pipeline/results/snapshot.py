@@ -11,7 +11,7 @@ from mturk_pipeline.messages import count_of
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.questions.model_answers import label_with_models
 from mturk_pipeline.questions.vote_columns import Labelling, VoteColumns
-from mturk_pipeline.records import CROWD_SUFFIX, Confidence, Item, Label, State, Value, Vote
+from mturk_pipeline.records import CROWD_SUFFIX, Confidence, Item, Label, Source, State, Value, Vote
 from mturk_pipeline.results.entries import Entry
 from mturk_pipeline.store import items, models, votes, workers
 from mturk_pipeline.store.sessions import CampaignSession
@@ -122,7 +122,11 @@ class LabelledItem:
     value: Value
     # The crowd's view, which an expert's decision overrides. None when no vote counts.
     consensus: Label | None
-    by_expert: bool
+    source: Source | None
+
+    @property
+    def by_expert(self) -> bool:
+        return self.source is Source.EXPERT
 
 
 def read_results(
@@ -183,7 +187,7 @@ def training_set(
     `include_disputed` also takes items that await more votes, which an archive will never get.
     """
     return [
-        LabelledItem(item, value, entry.consensus, entry.by_expert is not None)
+        LabelledItem(item, value, entry.consensus, entry.source)
         for item, entry in results.entries(labelling)
         if (value := entry.value(include_disputed=include_disputed)) is not None
     ]

@@ -178,8 +178,8 @@ def label_table(
             for question, entry, value in zip(questions, found, values, strict=True):
                 counts.sources[question.name][entry.source] += value is not None
             cells = [
-                label_cell(question, _rounded(value), item, class_types.get(question.name))
-                for question, value in zip(questions, values, strict=True)
+                label_cell(q, _rounded(value, q.decimals), item, class_types.get(q.name))
+                for q, value in zip(questions, values, strict=True)
             ]
             if is_several:
                 middle = [*chain.from_iterable(map(_with_suffixes, cells, found)), *side]
@@ -270,8 +270,8 @@ def _as_list(texts: list[str]) -> Cell:
     return TypedCell([*texts], json.dumps(texts, ensure_ascii=False) if texts else "")
 
 
-def _rounded(value: Roundable) -> Roundable | float:
-    return round(value, DECIMALS) if isinstance(value, float) else value
+def _rounded(value: Roundable, decimals: int = DECIMALS) -> Roundable | float:
+    return round(value, decimals) if isinstance(value, float) else value
 
 
 def _figures(entry: Entry) -> list[Cell]:

@@ -10,7 +10,7 @@ from mturk_pipeline.documents.items import shared_id
 from mturk_pipeline.errors import InputError
 from mturk_pipeline.files.cells import unguarded
 from mturk_pipeline.files.tables import Table, read_table
-from mturk_pipeline.importers.model_votes import MODEL_HEADERS, read_confidence
+from mturk_pipeline.importers.model_votes import MODEL_HEADERS, confidence_reader
 from mturk_pipeline.messages import count_of, listing, quote
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import Value
@@ -33,6 +33,7 @@ class _Column(NamedTuple):
     at: int
     confidence_at: int | None
     read: Callable[[str], Value]
+    read_confidence: Callable[[Sequence[str]], float | None]
 
     def prediction(self, item: str, cells: list[str], unreadable: Counter[str]) -> Prediction:
         """Raises ValueError for a bad confidence, and counts a bad answer in `unreadable`."""
@@ -42,8 +43,7 @@ class _Column(NamedTuple):
                 value = None if question.abstains(found := read_bare(self.read, cell)) else found
             except ValueError:
                 unreadable[cell if len(unreadable) < MAX_EXAMPLES else min(unreadable)] += 1
-        stated = "" if self.confidence_at is None else cells[self.confidence_at].strip()
-        return Prediction(item, question, value, read_confidence(stated))
+        return Prediction(item, question, value, self.read_confidence(cells))
 
 
 def read_predictions(
@@ -156,7 +156,9 @@ def _columns(table: Table, campaign: Campaign, model: ModelSettings) -> list[_Co
         )
         cells = {row[at].strip() for _, row in table} if question.is_numeric else ()
         read = question.vote_reader(cells, decimal_comma=table.decimal_comma)
-        found.append(_Column(question, at, confidence_at, read))
+        found.append(
+            _Column(question, at, confidence_at, read, confidence_reader(table, confidence_at))
+        )
     if not found:
         cure = "Name the answers' header with the key `column`."
         cure = cure if is_alone else "Name each column of answers after its question."

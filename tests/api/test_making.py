@@ -225,3 +225,26 @@ def test_no_folder_is_ever_called_tilde(tmp_path, monkeypatch):
     with pytest.raises(PipelineError, match="Give the full path"):
         api.init("~/other", items=ITEMS, labels=["a", "b"])
     assert not (tmp_path / "~").exists()
+
+
+@pytest.mark.parametrize("name", ["export", "check", "start", "init", "make_campaign"])
+def test_a_frame_in_the_place_of_a_campaign_or_its_folder_is_refused(name):
+    with pytest.raises(PipelineError, match=r"A DataFrame is not a (campaign|folder)"):
+        getattr(api, name)(pd.DataFrame({"text": ["One."]}))
+
+
+def test_an_estimate_takes_numbers_as_headers():
+    rows = pd.DataFrame([("x", n, "ab"[n % 2]) for n in range(20)])
+    found = api.estimate(
+        rows, rows.rename(columns={2: "truth"}), by=0, columns={"item": 1, "label": 2}
+    )
+    assert (found.audited, list(found.groups), list(found.shares)) == (20, ["x"], ["a", "b"])
+
+
+def test_scores_on_a_tiny_scale_keep_their_digits(tmp_path):
+    task = {"title": "?", "type": "score", "scale": {"min": 0, "max": 1e-7, "step": 1e-8}}
+    items = [{"id": "a", "text": "One.", "document": "d"}]
+    campaign = make(tmp_path, items=items, controls=None, task=task)
+    api.import_votes(campaign, [{"item": "a", "worker": w, "label": 3e-8} for w in "vwxyz"])
+    assert api.export(campaign).rows[0][2] == 3e-8
+    assert list(api.export_documents(campaign).rows) == [("d", "3e-08")]

@@ -154,8 +154,15 @@ def test_a_type_that_cannot_work_is_refused(fields, message):
         registry.register(create_model("Hue", **{"__base__": Colour} | fields))
 
 
-def test_a_template_that_was_not_installed_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(Colour, "template", tmp_path / "colour.html")
+def test_a_notebooks_cell_that_registers_a_type_can_be_run_again():
+    for _ in range(2):
+        hue = registry.register(create_model("Hue", __base__=Colour, type=(str, "hue")))
+    assert registry.question_type("hue") is hue
+
+
+@pytest.mark.parametrize("kind", [Path, str])
+def test_a_template_that_was_not_installed_is_named(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(Colour, "template", kind(tmp_path / "colour.html"))
     with pytest.raises(InputError, match="Colour has no template"):
         campaign_in(tmp_path, task=TASK)
 

@@ -54,6 +54,8 @@ def test_exports_the_card_and_status_say_where_labels_came_from(campaign, tmp_pa
     assert status.sources == {"people": 0, "model": sources["model"], "both": 80}
     assert (status.workers, status.votes, status.models[0].answers) == (2, 160, 140)
     assert status.accuracy.settled is None
+    said = f"{sources['model']} came from models alone and 80 from people and models"
+    assert said in " ".join(api.train(campaign).notes)
 
 
 def test_sheets_are_blind_and_an_audit_corrects_the_shares(campaign):
@@ -244,3 +246,20 @@ def test_a_model_that_scores_too_high_does_not_raise_the_mean(tmp_path, controls
     assert {row[table.header.index("source")] for row in table.rows} == {source}
     assert ("No model counts" in str(table.notes)) == (source == "people")
     assert fmean(row[2] for row in table.rows) == pytest.approx(4, abs=0.01)
+
+
+def test_a_trainers_format_says_how_many_labels_a_model_had_a_part_in(tmp_path):
+    side = {name: "left" if truth(name) == "yes" else "right" for name in ITEMS[:6] + CONTROLS}
+    rows = [(name, f"Question {name}?", "A.", "B.", each) for name, each in side.items()]
+    header = ("id", "text", "left", "right", "label")
+    write_rows(tmp_path / "items.csv", [header[:4], *(row[:4] for row in rows[:6])])
+    write_rows(tmp_path / "controls.csv", [header, *rows[6:]])
+    write_rows(tmp_path / "gpt.csv", [header, *rows])
+    models = [{"name": "gpt", "predictions": "gpt.csv"}]
+    task = {"title": "Which?", "type": "pairwise"}
+    file = write_campaign(tmp_path, task=task, models=models, policy={"name": "agreement"})
+    migrated(tmp_path / "campaign.db", "pipeline")
+    api.import_votes(
+        file, [{"item": r[0], "worker": w, "label": r[4]} for r in rows for w in "abc"]
+    )
+    assert "and 6 from people and models together" in api.export_as(file, "preference").notes[-1]

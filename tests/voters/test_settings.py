@@ -116,3 +116,8 @@ def test_workers_may_not_be_shown_a_models_answer(tmp_path):
     task = {"title": "Yes?", "labels": ["yes", "no"], "show": ["m"]}
     with pytest.raises(PipelineError, match="workers must not see it"):
         read(tmp_path, "id,text,m\na,Text.,yes\n", items="m.csv", task=task)
+
+
+def test_a_low_percentage_is_known_by_the_rest_of_its_column(tmp_path):
+    text = "id,label,confidence\na,**Answer: yes**,85\nb,**Answer:** **no**,5\n"
+    assert read(tmp_path, text) == [("a", "yes", 0.85), ("b", "no", 0.05)]
