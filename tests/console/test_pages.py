@@ -312,3 +312,9 @@ def test_a_copied_campaign_never_gives_the_originals_training_set(client, tmp_pa
         links = re.findall(r'href="(/training-sets/trial.csv[^"]*)', both.get("/").text)
         assert ["i0," in both.get(link).text for link in links] == [True, False]
         assert both.get("/training-sets/trial.csv").status_code == 409
+
+
+def test_a_table_with_a_stray_text_file_is_not_taken_for_documents(client):
+    form = {"name": "stray", "kind": "table", "type": "classify", "labels": "a\nb"}
+    files = [("files", ("t.csv", b"text\nOne.\n")), ("files", ("README.txt", REPORT))]
+    assert "Choose one file for the table" in client.post("/new", data=form, files=files).text

@@ -116,19 +116,25 @@ def create(visit: Visit) -> Response:
 
 def _save_items(files: list[UploadFile], kind: str, folder: Path) -> dict[str, Path]:
     """By its keyword of `init`. Files that can be of only one kind need not be announced as it."""
-    names = [str(each.filename).lower() for each in files]
-    images = sum(str(each.content_type).startswith("image/") for each in files)
-    documents = sum(name.endswith((".docx", ".pdf", ".txt")) for name in names)
+    kinds = set(map(_kind_of, files))
     # A lone text file is also a list of sentences.
-    is_list = kind == "table" and len(names) == 1 and names[0].endswith(".txt")
-    if not (is_list or (images and documents and kind != "table")) and (images or documents):
-        kind = "images" if images > documents else "documents"
+    is_list = len(files) == 1 and str(files[0].filename).lower().endswith(".txt")
+    if kinds == {"images"} or (kinds == {"documents"} and not is_list):
+        (kind,) = kinds
     if kind == "images":
         return {"items": save(files, folder / "images")[0].parent}
-    if kind == "documents" and documents:
+    if kind == "documents" and "documents" in kinds:
         return {"documents": save(files, folder / "documents")[0].parent}
     table = save_one(files, folder / UPLOADS, "the table")
     return {"documents" if kind == "documents" else "items": table}
+
+
+def _kind_of(file: UploadFile) -> str:
+    if str(file.content_type).startswith("image/"):
+        return "images"
+    return (
+        "documents" if str(file.filename).lower().endswith((".docx", ".pdf", ".txt")) else "table"
+    )
 
 
 def settings_form(visit: Visit) -> Response:
