@@ -10,8 +10,7 @@ import pytest
 from hypothesis import settings
 from sqlalchemy import Engine, create_engine, event, text
 
-from mturk_pipeline import database
-from mturk_pipeline.database import parse_url
+from mturk_pipeline.database import opening, parse_url
 from tests.databases import SharedStatements, migrate_or_replay
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
@@ -40,7 +39,7 @@ def quick_new_databases():
         Engine, "engine_connect", lambda each: each.execution_options(compiled_cache=statements)
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(database, "_migrate", migrate_or_replay)
+        patch.setattr(opening, "migrate", migrate_or_replay)
         yield
 
 

@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import inspect
 
-from mturk_pipeline import database
+from mturk_pipeline.database import migrations, parse_url
+from mturk_pipeline.database.engines import sqlite_engine
+from mturk_pipeline.database.migrations import migrate
 from mturk_pipeline.resources import bundled
-
-migrate = database._migrate
 
 
 class SharedStatements(dict):
@@ -32,7 +32,7 @@ def migrated(path, history):
 
 def migrate_or_replay(engine, history):
     """Give a new SQLite database what the migrations gave the first one. Others are migrated."""
-    if engine.dialect.name == "sqlite" and database.bundled is bundled:
+    if engine.dialect.name == "sqlite" and migrations.bundled is bundled:
         statements = _statements(history)
         with engine.begin() as connection:
             if not inspect(connection).has_table(f"{history}_version"):
@@ -47,7 +47,7 @@ def migrate_or_replay(engine, history):
 def _empty(history):
     with TemporaryDirectory() as folder:
         path = Path(folder, "empty.db")
-        engine = database._sqlite_engine(database.parse_url(f"sqlite:///{path}"), path)
+        engine = sqlite_engine(parse_url(f"sqlite:///{path}"), path)
         migrate(engine, history)
         engine.dispose()
         return path.read_bytes()

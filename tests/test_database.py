@@ -14,7 +14,14 @@ from sqlalchemy import create_engine, inspect, text
 from sqlalchemy.exc import DBAPIError
 
 from mturk_pipeline import database
-from mturk_pipeline.database import NoDatabase, open_database, open_for_reading, parse_url
+from mturk_pipeline.database import (
+    NoDatabase,
+    engines,
+    migrations,
+    open_database,
+    open_for_reading,
+    parse_url,
+)
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.resources import bundled
 from mturk_pipeline.store.locks import locks_for
@@ -37,7 +44,7 @@ def add_migration(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("alembic")
     shutil.copy(bundled("alembic") / "env.py", folder)
     (folder / "pipeline").mkdir()
-    monkeypatch.setattr(database, "bundled", lambda _: folder)
+    monkeypatch.setattr(migrations, "bundled", lambda _: folder)
     revisions = [None]
 
     def add(body):
@@ -82,7 +89,7 @@ def contents(folder):
 @pytest.mark.parametrize("history", ["pipeline", "market"])
 def test_the_last_file_holds_the_latest_revision(history):
     scripts = ScriptDirectory.from_config(database.migration_config(None, history))
-    assert database._latest_revision(history) == scripts.get_current_head()
+    assert migrations.latest_revision(history) == scripts.get_current_head()
 
 
 def test_reading_makes_no_file_and_no_table(database_url, tmp_path):
@@ -152,7 +159,7 @@ def test_a_migration_that_breaks_a_reference_is_undone(file, add_migration):
 
 
 def test_opening_does_not_wait_for_a_writer(file, monkeypatch):
-    monkeypatch.setattr(database, "SQLITE_BUSY_SECONDS", 0)
+    monkeypatch.setattr(engines, "SQLITE_BUSY_SECONDS", 0)
     with closing(sqlite3.connect(file)) as writer:
         writer.execute("DELETE FROM children")
         open_database(f"sqlite:///{file}", "pipeline").dispose()
@@ -179,7 +186,7 @@ def test_a_read_only_copy_is_read_whole(file, add_migration, monkeypatch, older,
         add_migration(RENAME)
     copy.parent.chmod(0o500)
     if os.geteuid() == 0:  # who may write anywhere
-        monkeypatch.setattr(database, "_is_writable", lambda path: path != copy)
+        monkeypatch.setattr(engines, "_is_writable", lambda path: path != copy)
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     before = contents(copy.parent)
 
