@@ -1,5 +1,6 @@
 """Headers and labels as people type them, and as spreadsheets change them."""
 
+import ast
 import json
 import re
 import unicodedata
@@ -39,10 +40,14 @@ def unguarded(cell: str) -> str:
 
 
 def list_cell(cell: str) -> list[str]:
-    """The entries of a cell that is a JSON list, or is joined by `|`."""
+    """The entries of a cell that is a list in JSON or as pandas saves one, or is joined by `|`."""
     if cell.startswith("["):
         with suppress(ValueError, RecursionError):
             return list(map(str, json.loads(cell)))
+    # numpy prints no commas, and Python would join those entries into one.
+    if cell.startswith("['") and cell.endswith("]") and "' '" not in cell:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return list(map(str, ast.literal_eval(cell)))
     return cell.split("|") if cell else []
 
 

@@ -1,9 +1,7 @@
 """Tick any number of labels, or none."""
 
-import ast
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from random import Random
 from typing import Any, ClassVar, Self
 
@@ -121,8 +119,4 @@ class Multilabel(PartialCredit):
 
 
 def _entries(cell: str) -> list[str]:
-    entries = list_cell(cell := unguarded(cell.strip()))
-    if cell.startswith("['") and cell.endswith("]") and "' '" not in cell:  # as pandas saves a list
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            entries = list(map(str, ast.literal_eval(cell)))
-    return list(filter(None, map(str.strip, entries)))
+    return list(filter(None, map(str.strip, list_cell(unguarded(cell.strip())))))

@@ -243,3 +243,8 @@ def test_a_name_is_masked_whole_all_through_however_its_letters_are_stored(name)
     text = f"Patient: Anna {name}\n\nThen {name} left."
     *_, last = ItemMaker(DocumentSettings()).occurrences_in(Document("r1", text))
     assert last.shown.text == "Then [NAME] left."
+
+
+def test_terms_may_be_a_list_as_pandas_saves_one(tmp_path):
+    path = write(tmp_path / "c.csv", "component,terms\nheart,\"['heart', 'cardiac']\"\n")
+    assert read_components(path) == {"heart": ("heart", "cardiac")}
