@@ -38,8 +38,10 @@ _NO_UNIT = r"(?!\s?(?:%|(?:[mµμnk]?g|mcg|[mµμd]?l|[cm]m|mmhg|k?hz|i?u|units?
 _START = r"(?<![\w/])(?<!\d[-.,])"
 _END = r"(?!\w|[-/.,]\d)"
 _NUMBER_WORD = r"(?:number|num|nr|no|id|\#)"
-_CAPITAL = "[A-ZÀ-ÖØ-ÞĆČĐİŁŚŞŠŹŻŽ]"
-_NAME = rf"{_CAPITAL}(?:[a-zß-ž]{{1,30}}|['’][A-Z])"
+_LATIN = "".join(map(chr, [*range(0x250), *range(0x1E00, 0x1F00)]))
+_CAPITAL = f"[{''.join(filter(str.isupper, _LATIN))}]"
+_SMALL = f"[{''.join(filter(str.islower, _LATIN))}]"
+_NAME = rf"{_CAPITAL}(?:{_SMALL}{{1,30}}|['’][A-Z])"
 _REST_OF_WORD = r"[^\W\d_]{0,30}(?:(?:-|['’](?!s\b))[^\W\d_]{1,30}){0,2}"
 _PARTICLES = r"(?:(?:van|von|de[lnr]?|d[aiu]|l[ae]|al|el|bin|ibn)[\ -]){0,2}"
 _INITIALS = r"(?:[A-Z](?:\.\ ?|\ )){0,2}"
@@ -210,9 +212,9 @@ class _Kind:
 
 
 _TITLE = r"M[rsxiRSD.]|D[roR]|Prof|RN|dr\.|mrs\.|prof\."
-_NAME_CUE = r"(?:[:|]|[byBY]{2}|with|WITH|to|TO|[iI'’a][sS])\s*[A-ZÀ-Ž]"
+_NAME_CUE = rf"(?:[:|]|[byBY]{{2}}|with|WITH|to|TO|[iI'’a][sS])\s*{_CAPITAL}"
 _OTHER_TITLE = r"Herr|Frau|Mad|Mons|Mme|Mlle|Se[nñ]|Sr|Doc|Dr"
-_INNER_CAPITAL = r"[a-zß-ž](?:\s+|-)[A-ZÀ-Ž]"
+_INNER_CAPITAL = rf"{_SMALL}(?:\s+|-){_CAPITAL}"
 _ANY_HINT = re.compile(rf"[0-9@{UNSPACED}]|{_TITLE}|{_OTHER_TITLE}|{_NAME_CUE}|{_INNER_CAPITAL}")
 _HELD = [
     _Kind("a record number", "[NUMBER]", r"\d\d[ -]?\d[ -]?\d", _RECORD_NUMBER),
@@ -228,7 +230,7 @@ _MASKED = [
     _Kind("a name", NAME, _NAME_CUE, _LABELLED_NAME),
     _Kind("a titled name", NAME, _OTHER_TITLE, _OTHER_TITLED_NAME),
     _Kind("a name", NAME, "[:|]", _UNSPACED_NAME),
-    _Kind("a name", NAME, r"[nred] [A-ZÀ-Ž][^A-Z]", _RELATIVE),
+    _Kind("a name", NAME, f"[nred] {_CAPITAL}[^A-Z]", _RELATIVE),
     _Kind("a name", NAME, _INNER_CAPITAL, _CAPITALISED_WORDS, _starts_with_given_name),
     _Kind("a long number", "[NUMBER]", r"\d{5}", _LONG_NUMBER),
     _Kind("a street address", "[ADDRESS]", r"\d[A-Za-z]?,? \w", _LABELLED_ADDRESS),

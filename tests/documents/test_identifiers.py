@@ -105,6 +105,7 @@ def test_a_long_repetitive_text_does_not_hang_the_screen(run):
 @pytest.mark.parametrize(
     ("text", "masked"),
     [
+        ("Dr. Ștefănescu told Mr. Řezáč and Ms. Hồ.", "[NAME] told [NAME] and [NAME]."),
         ("MRN: 4482913-A has otitis.", "MRN: [NUMBER] has otitis."),
         ("NHS number 943 476 5919.", "NHS number [NUMBER]."),
         ("Call 555-0134 or (215) 555-0134.", "Call [PHONE] or [PHONE]."),
