@@ -57,6 +57,12 @@ def test_a_worker_is_below_average_only_when_their_whole_interval_is():
     assert poor.worker == data.pseudonym("poor")
     assert (poor.low, poor.high) == pytest.approx(proportion_confint(12, 30, method="beta"))
     assert found.each[-1].accuracy is None
+    assert [each.weight > 0 for each in found.each] == [True] * 4 + [False]
+
+
+def test_workers_who_all_count_the_same_are_not_shown_as_weighing_nothing():
+    found = workers.measure(study_of([Vote("i0", "untested", "normal")], make_items(1)))
+    assert [each.weight for each in found.each] == [None]
 
 
 def test_agreement_is_on_the_items_alone_and_matches_both_packages():

@@ -48,6 +48,8 @@ def measure(data: QuestionData) -> Workers:
         raise NotEnoughData("Needs votes. Collect some with run, or take some in with import.")
     seen, correct = data.controls_answered, data.credits
     mean_accuracy = fmean(correct[worker] / seen[worker] for worker in seen) if seen else None
+    # Where nobody has earned a weight, all count the same.
+    weights = data.labelling.weights if any(data.labelling.weights.values()) else {}
 
     def record(worker: str) -> WorkerRecord:
         right, met = correct[worker], seen[worker]
@@ -61,7 +63,7 @@ def measure(data: QuestionData) -> Workers:
             low=low,
             high=high,
             below_average=high is not None and high < (mean_accuracy or 0),
-            weight=data.labelling.weights.get(worker),
+            weight=weights.get(worker),
         )
 
     records = sorted(map(record, votes), key=lambda each: (-each.votes, -each.correct, each.worker))
