@@ -7,6 +7,7 @@ theme:
   nav_style: dark
   highlightjs: false  # it would be loaded from another site
 
+extra_css: [style.css]
 hooks: [docs/hooks.py]
 exclude_docs: |
   hooks.py
