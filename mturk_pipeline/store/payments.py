@@ -31,6 +31,14 @@ def spent_cents(session: CampaignSession) -> int:
     return (session.scalar(query) or 0) + models.as_cents(models.spent_micros(session))
 
 
+def counted_workers_cents(session: CampaignSession) -> int:
+    """What is paid or owed for the workers who are not excluded."""
+    query = select(func.sum(WorkerRow.cost_cents)).where(
+        WorkerRow.campaign_id == session.campaign.id, ~IS_EXCLUDED
+    )
+    return session.scalar(query) or 0
+
+
 def reserved(session: CampaignSession) -> tuple[int, int]:
     """The unanswered assignments of live HITs, and their cost in cents.
 

@@ -169,3 +169,13 @@ def test_items_that_a_tiny_crowd_cannot_settle_end_as_disputed(make_world):
         world.wait(days=4)
     assert outcome == "done"
     assert world.status().disputed == 6
+
+
+def test_a_small_budget_is_spent_though_many_items_are_alike_and_a_worker_was_excluded(make_world):
+    world = make_world(items=80, budget=2.2, policy=ADAPTIVE | {"max_votes": 3}, hit=LARGE)
+    world.poll()
+    liar = world.new_workers(1)[0]
+    take_turns(world, {liar: lie}, until=lambda: world.status().excluded_workers)
+    assert take_turns(world, crowd_of(world, [0.95, 0.8, 0.8])) == "done"
+    assert 200 <= world.charged_cents() <= 220
+    assert len(labels_of(world)) == 80

@@ -85,13 +85,17 @@ class BuyerCache:
     def _votes_left(self, session: CampaignSession) -> float:
         """What the money left buys, at the price that a vote on an item has had so far."""
         campaign, terms = self._campaign, self.buyer.terms
-        answer_cents = campaign.fee_schedule.with_fee(to_cents(campaign.hit.reward)) / terms.places
-        if not answer_cents:
+        hit_cents = campaign.fee_schedule.with_fee(to_cents(campaign.hit.reward))
+        if not hit_cents:
             return math.inf
-        spent = payments.spent_cents(session)
+        answer_cents = hit_cents / terms.places
         # Imported votes cost nothing, and must not make the next ones look cheap.
         cheapest = answer_cents * terms.answers_per_vote(proven_only=True)
         usual = answer_cents * terms.answers_per_vote(proven_only=False)
-        on_people = spent - models.as_cents(models.spent_micros(session))
-        price = max(on_people / self.buyer.item_votes, cheapest) if self.buyer.item_votes else usual
-        return (to_cents(campaign.policy.target_cost or campaign.budget) - spent) / price
+        # An excluded worker's votes do not count, so their pay would make the next ones look dear.
+        paid = payments.counted_workers_cents(session)
+        price = max(paid / self.buyer.item_votes, cheapest) if self.buyer.item_votes else usual
+        limit = to_cents(campaign.policy.target_cost or campaign.budget)
+        left = limit - payments.spent_cents(session)
+        # Less than a HIT's price buys nothing.
+        return (left - left % hit_cents) / price

@@ -41,6 +41,8 @@ SPOT_CHECKS, SPOT_CHECK_SHARE, MAX_SPOT_CHECK_SHARE, SPOT_CHECK_VOTES = 40, 0.02
 SPOT_CHECK_GAIN = float(THRESHOLDS[1])
 # Models settle nothing alone until this many spot checks have their votes, or half of them.
 SPOT_CHECKS_BEFORE_MODELS = 30
+# Many items have the same gain. They differ by this share, so that a budget can buy some of them.
+TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,6 +66,7 @@ class Plan:
         counts, belief = votes.votes_per_item(), self.belief(votes, items)
         gain = expected_gain(self.crowd, self.distances, belief, counts, self.terms.max_votes)
         gain[self.spot_checks[items] & (counts < SPOT_CHECK_VOTES)] = SPOT_CHECK_GAIN
+        gain *= 1 + TIE_BREAK * items / len(self.spot_checks)
         return np.where((counts == 0) & ~self.starts.vote_optional[items], np.inf, gain)
 
     def judge(self, votes: ClassVotes, items: Ints, *, trusted: ClassVotes) -> Ints:
