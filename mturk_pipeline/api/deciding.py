@@ -14,7 +14,7 @@ from mturk_pipeline.api.opening import CampaignSource, writing
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect import by_hand
 from mturk_pipeline.errors import PipelineError
-from mturk_pipeline.messages import quote
+from mturk_pipeline.messages import listing, quote
 from mturk_pipeline.questions.base import Question
 from mturk_pipeline.records import Value
 from mturk_pipeline.store import events
@@ -36,8 +36,19 @@ class Conflict(PipelineError):
 class Change:
     session: CampaignSession
     campaign: Campaign
-    question: Question
+    task: str | None
     row: ItemQuestionRow
+
+    @property
+    def question(self) -> Question:
+        """An answer such as "yes" may fit several questions, so the first is not assumed."""
+        names = [each.name for each in self.campaign.task.questions if each.has_consensus]
+        if self.task is None and len(names) > 1:
+            raise PipelineError(
+                f"{self.campaign.file} has several questions: {listing(names)}. "
+                "Name one with --task."
+            )
+        return self.campaign.question_named(self.task)
 
     def record(self, action: str, by: str, value: Value | None = None) -> None:
         events.add(self.session, action, self.row.name, author(by), self.question.name, value)
@@ -103,18 +114,20 @@ def undo(
     """
     with changing(campaign, item, task, seen, or_dropped=True) as change:
         session, campaign, row = change.session, change.campaign, change.row
+        if not audit and row.item.dropped:
+            by_hand.set_dropped(session, campaign, row, author(by), dropped=False)
+            return
+        name = change.question.name
         if audit and row.audit is not None:
             row.audit = None
             change.record("audit undone", by)
-        elif not audit and row.item.dropped:
-            by_hand.set_dropped(session, campaign, row, author(by), dropped=False)
         elif not audit and row.decision is not None:
             by_hand.undo_decision(session, campaign, row, author(by))
         elif not audit and row.least_votes:
             by_hand.ask_for_votes(session, campaign, row, 0)
             change.record("no more votes asked for", by)
         else:
-            raise change.refusal("has nothing to undo. Check its id, and its question.")
+            raise change.refusal(f"has nothing to undo for {quote(name)}. Check its id.")
 
 
 def drop_item(
@@ -145,10 +158,10 @@ def ask_for_votes(
     if not 1 <= votes <= MOST_FURTHER_VOTES:
         raise PipelineError(f"Ask for 1 to {MOST_FURTHER_VOTES} further votes, not {votes}.")
     with changing(campaign, item, task, seen) as change:
-        if change.row.decision is not None:
-            raise change.refusal("is decided, so votes would change nothing. Undo that first.")
         if change.row.item.is_control or not change.question.required:
             raise change.refusal("is a control, or its question is optional, so none are bought.")
+        if change.row.decision is not None:
+            raise change.refusal("is decided, so votes would change nothing. Undo that first.")
         by_hand.ask_for_votes(change.session, change.campaign, change.row, votes)
         change.record("more votes asked for", by)
 
@@ -171,7 +184,7 @@ def changing(
 ) -> Iterator[Change]:
     with writing(source, or_new=True) as (store, campaign), store.writing() as session:
         question = campaign.question_named(task)
-        change = Change(session, campaign, question, require_row(session, question, item))
+        change = Change(session, campaign, task, require_row(session, question, item))
         history = events.of_item(session, change.row.name, question.name)
         if history and seen not in {None, (last := history[-1]).id}:
             raise Conflict(

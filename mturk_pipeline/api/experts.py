@@ -54,7 +54,16 @@ def disputed(
             f"Have an expert fill in `label` with {question.hint}, then give the file to `decide`"
         )
         note += f" with --task {question.name}." if len(campaign.task.questions) > 1 else "."
-        return _saved_sheet(opened, table, out, note if table.rows else "No item is disputed.")
+        others = [
+            each.name
+            for each in campaign.task.questions
+            if each.name != question.name and any(disputed_items(session, campaign, each))
+        ]
+        if not table.rows:
+            note = f"No item is disputed{f' for {question.name!r}' if others else ''}."
+        if others:
+            note += f" Items await an expert for {listing(others)}. Name another with --task."
+        return _saved_sheet(opened, table, out, note)
 
 
 def decide(

@@ -1,5 +1,6 @@
 """The commands that change one thing: `item ...`, `pause`, `resume` and `set`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -88,6 +89,7 @@ def find(
     print_table(rows, header)
     if page.next:
         say(f"--start {page.next} gives the next page.")
+    _say_which_question(file, task)
 
 
 @app.command()
@@ -118,6 +120,12 @@ def show(
     print_table(
         (f"{each.at:%Y-%m-%d %H:%M}", each.by, each.action, each.words) for each in found.history
     )
+    _say_which_question(file, task)
+
+
+def _say_which_question(file: Path, task: str | None) -> None:
+    if task is None and len(questions := api.settings_of(file).questions) > 1:
+        say(f"This is for the question {questions[0].name!r}. --task names another.")
 
 
 @app.command()
@@ -186,8 +194,6 @@ def remove_control(file: CampaignFile, item: ItemId, by: By = "") -> None:
 
     Example: mturk-pipeline item remove-control campaign.yaml s12
     """
-    from mturk_pipeline import api
-
     api.remove_control(file, item, by=by)
     say("It is an item again.")
 

@@ -1,4 +1,8 @@
+import pytest
+
 from mturk_pipeline import api
+from mturk_pipeline.cli import changes
+from mturk_pipeline.errors import PipelineError
 from tests.collect.world import lie, truth, write_campaign, write_controls, write_items
 from tests.end_to_end.commands import command
 
@@ -39,3 +43,31 @@ def test_one_value_makes_a_list_where_the_key_needs_one(tmp_path):
     for value, meant in {"i1": ("i1",), "1": ("1",), "true": True}.items():
         command("set", file, "identifiers_ok", value)
         assert api.settings_of(file).identifiers_ok == meant
+
+
+def test_of_several_questions_the_first_is_neither_changed_nor_shown_unsaid(tmp_path, capsys):
+    write_items(tmp_path, 1)
+    questions = [{"name": name, "labels": ["yes", "no"]} for name in ("polite", "useful")]
+    task = {"title": "Read it", "questions": questions}
+    file = write_campaign(tmp_path, controls=None, task=task, policy={"max_votes": 2})
+    for name, answers in (("polite", ("yes", "yes")), ("useful", ("yes", "no"))):
+        votes = [{"item": "i0", "worker": f"w{n}", "label": a} for n, a in enumerate(answers)]
+        api.import_votes(file, votes, task=name)
+    assert api.disputed(file).notes[-1] == (
+        "No item is disputed for 'polite'. Items await an expert for 'useful'. "
+        "Name another with --task."
+    )
+    changes.find(file, state="disputed")
+    assert "for the question 'polite'" in capsys.readouterr().err
+    for change in (api.decide_item, api.audit_item, api.make_control, api.make_example):
+        with pytest.raises(PipelineError, match="several questions: 'polite', 'useful'"):
+            change(file, "i0", "no")
+    for change in (api.ask_for_votes, api.undo):
+        with pytest.raises(PipelineError, match="Name one with --task"):
+            change(file, "i0")
+    api.drop_item(file, "i0")
+    api.undo(file, "i0")
+    api.decide_item(file, "i0", "no", task="useful")
+    (row,) = api.export(file).rows
+    assert (row[2], row[6]) == ("yes", "no")
+    assert api.disputed(file).notes[-1] == "No item is disputed."
