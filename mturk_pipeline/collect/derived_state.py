@@ -174,7 +174,8 @@ def rebuild(
 
 
 def _with_votes_asked_for(session: CampaignSession, row: ItemQuestionRow, need: Need) -> Need:
-    if not row.least_votes:
+    # Once nobody comes for them, the votes that it has decide again.
+    if not row.least_votes or row.given_up:
         return need
     short = row.least_votes - len(votes.values_by_row(session, [row.id])[row.id])
     return Need(short) if short > need.assignments else need

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.clock import utc_now
+from mturk_pipeline.messages import count_of
 from mturk_pipeline.records import State
 from mturk_pipeline.store import hits, items, payments, workers
 from mturk_pipeline.store.sessions import CampaignSession
@@ -100,10 +101,17 @@ def small_crowd_note(session: CampaignSession, campaign: Campaign) -> str | None
         group = {worker.id for worker in everyone if worker.compared_type == compared_type}
         if _any_open_to(session, campaign, group & crowd, compared_type):
             return None
+    cure = (
+        "lower 'policy.max_votes' (and 'policy.min_votes') to the size of the crowd, which marks "
+        "unsettled items disputed"
+        if len(crowd) < campaign.policy.max_votes
+        # An answer did not count, or the user has asked for votes beyond that limit.
+        else "decide the posted items yourself, or undo any request for more votes on them"
+    )
     return (
-        f"Every open HIT needs a new worker: the {len(crowd)} who may work have each answered "
-        "its items, and nobody may vote twice. Invite more people, or lower 'policy.max_votes' "
-        "(and 'policy.min_votes') to the size of the crowd, which marks unsettled items disputed."
+        "Every open HIT needs a new worker, as nobody may vote twice. The crowd so far is "
+        f"{count_of(len(crowd), 'worker')} who may work. If no others come, invite more people, "
+        f"or {cure}."
     )
 
 

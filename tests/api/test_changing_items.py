@@ -210,3 +210,15 @@ def test_pages_of_items_miss_none_on_either_database(tmp_path, database_url):
     api.change_settings(file, {"task.show": ["text"]})
     assert (ids(file, search="%"), ids(file, label="no")) == ([], ["i10", "c0"])
     assert api.next_to_review(file) is api.next_to_review(file, "audit") is None
+
+
+def test_votes_asked_of_a_crowd_that_has_all_voted_are_explained_and_cost_no_label(world):
+    before = exported(world.file)
+    api.ask_for_votes(world.file, "i2")
+    world.poll()
+    (note,) = (each for each in world.status().notes if "needs a new worker" in each)
+    assert ("undo any request" in note, "max_votes" in note) == (True, False)
+    for _ in range(3):
+        world.wait(days=4)
+        outcome = world.poll(2)
+    assert (outcome, exported(world.file)) == ("done", before)
