@@ -76,7 +76,8 @@ def pay(context: PollContext) -> None:
             outcome = outcomes.get(bonus.id, bonus)
             if outcome is None:
                 bonus.paid_at = context.clock()
-                bonus.worker.pay_cents += bonus.amount_cents
+                earner = session.get_one(WorkerRow, bonus.assignment.worker_id)
+                earner.pay_cents += bonus.amount_cents
             elif isinstance(outcome, Refused) and not isinstance(outcome, OutOfFunds):
                 bonus.problem = str(outcome)
 

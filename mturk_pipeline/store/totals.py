@@ -53,11 +53,17 @@ _WORK = (
     .join(HitRow)
     .group_by(AssignmentRow.worker_id)
 )
-_BONUSES = select(
-    BonusRow.worker_id,
-    func.sum(case((BonusRow.paid_at.is_(None), 0), else_=BonusRow.amount_cents)).label("pay_cents"),
-    func.sum(BonusRow.cost_cents).label("cost_cents"),
-).group_by(BonusRow.worker_id)
+_PAID_CENTS = case((BonusRow.paid_at.is_(None), 0), else_=BonusRow.amount_cents)
+# By the assignment's worker, since a bonus keeps the id of an account that is merged away.
+_BONUSES = (
+    select(
+        AssignmentRow.worker_id,
+        func.sum(_PAID_CENTS).label("pay_cents"),
+        func.sum(BonusRow.cost_cents).label("cost_cents"),
+    )
+    .join_from(BonusRow, AssignmentRow)
+    .group_by(AssignmentRow.worker_id)
+)
 
 
 def recount_workers(session: CampaignSession, workers: Sequence[WorkerRow]) -> None:

@@ -170,6 +170,7 @@ def test_a_merged_accounts_controls_earn_no_second_bonus(make_world):
     (worker,) = api.list_workers(world.file)
     assert worker.controls >= 3
     assert world.charged_cents() == 4 * 12 + worker.controls * 120 == world.status().spent * 100
+    assert worker.pay * 100 == 4 * 10 + worker.controls * 100
 
 
 def test_only_the_first_answer_of_two_merged_accounts_counts(make_world):
