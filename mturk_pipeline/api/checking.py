@@ -14,6 +14,7 @@ from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect import advice
 from mturk_pipeline.collect.budget import assignment_cents
 from mturk_pipeline.collect.packing import first_hits
+from mturk_pipeline.collect.policies import policies_for
 from mturk_pipeline.collect.triples import PATIENCE
 from mturk_pipeline.consensus.stopping import mean_assignments
 from mturk_pipeline.database import sqlite_file
@@ -117,13 +118,19 @@ def _costs(
     first = campaign.policy.min_votes
     least = hits * first
     most = least * PATIENCE if question.compares else hits * campaign.policy.max_votes
-    likely = least if question.compares else hits * _likely_assignments(campaign)
-    if campaign.policy.name == "adaptive":
+    policies = [each for each in policies_for(campaign).values() if each.question.required]
+    # A HIT that is extended is answered whole, so no vote is saved on its easier items.
+    by_item = campaign.policy.name == "adaptive" and not any(each.extends for each in policies)
+    likely = least if question.compares else hits * _likely_assignments(campaign, by_item=by_item)
+    if by_item:
         # At the least, one vote for each item, nearly all from proven workers.
         terms, first = campaign.adaptive_terms, 1
         fewer = terms.answers_per_vote(proven_only=True) / terms.answers_per_vote(proven_only=False)
         least = math.ceil(hits * fewer)
         likely = max(likely * ADAPTIVE_SHARE, least)
+    elif campaign.policy.name == "adaptive":
+        first = max(each.first_assignments for each in policies)
+        least = hits * first
     if place:
         return place.costs(campaign, hits, least, likely, most)
     each = assignment_cents(campaign, first)
@@ -131,12 +138,12 @@ def _costs(
     return least * each, min(max(aim, least * each), most * each), most * each
 
 
-def _likely_assignments(campaign: Campaign) -> float:
+def _likely_assignments(campaign: Campaign, *, by_item: bool) -> float:
     """For each HIT. The more answers it holds, the more often one of them needs further votes."""
     policy, hit = campaign.policy, campaign.hit
     questions = max(sum(each.required for each in form) for form in campaign.forms.values())
     items = math.ceil(hit.items - hit.controls) if campaign.has_controls else hit.items
-    answers = 1 if policy.name == "adaptive" else items * questions
+    answers = 1 if by_item else items * questions
     rule = policy.model_dump(include={"min_votes", "agreement", "max_votes"})
     return mean_assignments(answers, LIKELY_ACCURACY, **rule)
 

@@ -168,6 +168,12 @@ def _policy(campaign: Campaign) -> Iterator[Broken]:
                 f"policy.{target} policy.name",
                 f"policy.{target} needs `name: adaptive`. Add that, or remove the target.",
             )
+    if policy.target_cost and not all(q.classes for q in campaign.questions if q.required):
+        yield (
+            "policy.target_cost",
+            "policy.target_cost works only for classes and pairs. Remove it, and let `budget` "
+            "limit the cost.",
+        )
     if policy.target_cost and policy.target_cost > campaign.budget:
         yield (
             "policy.target_cost budget",

@@ -38,6 +38,26 @@ def test_the_hourly_pay_allows_for_every_question(tmp_path, hit, pay):
     assert api.check(file).hourly_pay == pay
 
 
+@pytest.mark.parametrize(("types", "least"), [(["multilabel"], 2), (["classify"] * 2, 1)])
+def test_no_adaptive_saving_is_promised_where_hits_are_answered_whole(tmp_path, types, least):
+    questions = [{"name": f"q{n}", "type": t, "labels": ["a", "b"]} for n, t in enumerate(types)]
+    task, items = {"title": "?", "questions": questions}, [{"text": f"x {n}"} for n in range(30)]
+    usual, adaptive = (
+        api.check(
+            api.make_campaign(tmp_path / n, items=items, task=task, policy={"name": n}, budget=9)
+        )
+        for n in ("agreement", "adaptive")
+    )
+    assert (adaptive.least_cost, adaptive.likely_cost) == (least, usual.likely_cost)
+
+
+def test_a_target_cost_that_a_question_would_ignore_is_refused(tmp_path):
+    task = {"title": "?", "type": "multilabel", "labels": ["a", "b"]}
+    policy = {"name": "adaptive", "target_cost": 1}
+    with pytest.raises(PipelineError, match="target_cost works only for classes and pairs"):
+        api.make_campaign(tmp_path / "s", items=[{"text": "x"}], task=task, policy=policy, budget=9)
+
+
 def test_a_larger_hit_is_likely_to_need_more_assignments(campaign):
     small, large = (api.check(campaign(items=90, hit={"items": places})) for places in (2, 10))
     assert 1.1 < small.likely_cost / small.least_cost < 1.4
