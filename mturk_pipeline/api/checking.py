@@ -12,7 +12,7 @@ from mturk_pipeline.campaign.loading import load_campaign
 from mturk_pipeline.campaign.pages import Page
 from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect import advice
-from mturk_pipeline.collect.budget import assignment_cents
+from mturk_pipeline.collect.budget import assignment_cents, most_marks
 from mturk_pipeline.collect.packing import first_hits
 from mturk_pipeline.collect.policies import policies_for
 from mturk_pipeline.collect.triples import PATIENCE
@@ -37,7 +37,8 @@ class Check(Summary):
     items: int
     controls: int
     hits: int
-    # In dollars with fees, bonuses aside: if workers always agree, as is likely, and at worst.
+    # In dollars with fees: if workers always agree, as is likely, and at worst. The last two
+    # allow for every bonus being earned.
     least_cost: Decimal
     likely_cost: Decimal
     most_cost: Decimal
@@ -132,10 +133,19 @@ def _costs(
         first = max(each.first_assignments for each in policies)
         least = hits * first
     if place:
-        return place.costs(campaign, hits, least, likely, most)
-    each = assignment_cents(campaign, first)
-    aim = to_cents(campaign.policy.target_cost or 0) or round(likely * each)
-    return least * each, min(max(aim, least * each), most * each), most * each
+        low, usual, high = place.costs(campaign, hits, least, likely, most)
+    else:
+        each = assignment_cents(campaign, first)
+        aim = to_cents(campaign.policy.target_cost or 0) or round(likely * each)
+        low, usual, high = least * each, min(max(aim, least * each), most * each), most * each
+    return low, usual + _bonus_cents(campaign, likely), high + _bonus_cents(campaign, most)
+
+
+def _bonus_cents(campaign: Campaign, assignments: float) -> int:
+    if not (bonus := campaign.workers.bonus):
+        return 0
+    runs = int(assignments * most_marks(campaign) / bonus.controls)
+    return runs * campaign.fee_schedule.with_fee(to_cents(bonus.amount))
 
 
 def _likely_assignments(campaign: Campaign, *, by_item: bool) -> float:

@@ -152,7 +152,7 @@ def undo(file: CampaignFile, item: ItemId, task: TaskOption = None, by: By = "")
 
 @app.command()
 def drop(file: CampaignFile, item: ItemId, by: By = "") -> None:
-    """Stop posting, counting and exporting an item. Its votes are kept.
+    """Stop posting, counting and exporting an item, wherever it occurs. Its votes are kept.
 
     Example: mturk-pipeline item drop campaign.yaml s12
     """

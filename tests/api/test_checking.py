@@ -58,6 +58,15 @@ def test_a_target_cost_that_a_question_would_ignore_is_refused(tmp_path):
         api.make_campaign(tmp_path / "s", items=[{"text": "x"}], task=task, policy=policy, budget=9)
 
 
+def test_the_cost_allows_for_bonuses(campaign):
+    plain = api.check(campaign(items=100))
+    found = api.check(campaign(items=100, workers={"bonus": {"amount": 1, "controls": 10}}))
+    assert found.least_cost == plain.least_cost
+    assert 10 < found.likely_cost - plain.likely_cost < 20
+    # 50 HITs, each with one control and at most nine assignments.
+    assert found.most_cost - plain.most_cost == 45
+
+
 def test_a_larger_hit_is_likely_to_need_more_assignments(campaign):
     small, large = (api.check(campaign(items=90, hit={"items": places})) for places in (2, 10))
     assert 1.1 < small.likely_cost / small.least_cost < 1.4
