@@ -97,6 +97,11 @@ from .reporting import report as report
 from .running import Link as Link, Outcome as Outcome, run as run, stop as stop
 from .starting import NewCampaign as NewCampaign, init as init
 from .training import Training as Training, train as train
+from .updating_files import (
+    Difference as Difference,
+    FileUpdate as FileUpdate,
+    update_files as update_files,
+)
 from .watching import RunningCampaign as RunningCampaign
 from .workers import (
     Worker as Worker,

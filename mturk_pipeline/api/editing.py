@@ -162,13 +162,13 @@ def require_own_images(campaign: CampaignSource) -> None:
         frame for file in (inputs.items, inputs.controls) for item in file for frame in item.images
     }
     for frame in frames:
-        if not (is_url(frame) or _is_inside(campaign.file.parent / frame, campaign)):
+        if not (is_url(frame) or is_inside(campaign.file.parent / frame, campaign)):
             raise PipelineError(
                 f"The image {frame!r} is outside the campaign's folder. Put it in there."
             )
 
 
-def _is_inside(path: Path, campaign: Campaign) -> bool:
+def is_inside(path: Path, campaign: Campaign) -> bool:
     return path.resolve().is_relative_to(campaign.file.parent.resolve())
 
 
@@ -203,7 +203,7 @@ def _added_controls(campaign: Campaign) -> dict[str, AddedControl]:
 
 def _path_of_added(campaign: Campaign) -> Path:
     path = campaign.added_controls or campaign.file.with_name(f"{campaign.file.stem}{ADDED_SUFFIX}")
-    if not _is_inside(path, campaign):
+    if not is_inside(path, campaign):
         raise PipelineError(f"{path} is outside the campaign's folder. Move it in there.")
     return path
 

@@ -1,17 +1,18 @@
-"""Who may come in. The token admits the owner, and a signed pass admits whom it names."""
+"""Who may come in. The token or a signed pass admits the owner, and a link admits its expert."""
 
-import base64
 import hmac
-import json
 import os
 import secrets
 import socket
 import time
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from ipaddress import ip_address
 
 from starlette.requests import Request
 
+from mturk_pipeline.console.expert_links import ExpertLink, add_link, links_of
+from mturk_pipeline.console.workspace import OpenCampaign
 from mturk_pipeline.errors import PipelineError
 
 TOKEN_VARIABLE, HOSTS_VARIABLE = "MTURK_PIPELINE_TOKEN", "MTURK_PIPELINE_HOSTS"
@@ -33,7 +34,8 @@ class Visitor:
 
 
 class Access:
-    def __init__(self, host: str, port: int) -> None:
+    def __init__(self, host: str, port: int, campaigns: Mapping[str, OpenCampaign]) -> None:
+        self.port, self._campaigns = port, campaigns
         given = os.environ.get(TOKEN_VARIABLE)
         if given and len(given) < SHORTEST_TOKEN:
             raise PipelineError(
@@ -47,19 +49,35 @@ class Access:
         own = [] if self.is_local else [socket.gethostname()]
         self._hosts = {name.lower() for name in ("localhost", host, *own, *further)}
 
-    def pass_for(self, visitor: Visitor) -> str:
+    def owners_pass(self) -> str:
         """It lasts two weeks, or until the token changes."""
-        claims = json.dumps([int(time.time()) + PASS_SECONDS, *astuple(visitor)])
-        return self._signed(base64.urlsafe_b64encode(claims.encode()).decode().rstrip("="))
+        return self._signed(str(int(time.time()) + PASS_SECONDS))
+
+    def admit_expert(self, name: str, campaign: OpenCampaign, queue: str) -> str:
+        """Returns the secret of their link."""
+        secret = secrets.token_urlsafe(24)
+        link = ExpertLink(
+            digest=self._digest(secret),
+            name=name,
+            campaign=campaign.key,
+            queue=queue,
+            port=self.port,
+            ends=time.time() + PASS_SECONDS,
+        )
+        add_link(campaign, link)
+        return secret
 
     def holder_of(self, secret: str) -> Visitor | None:
         if hmac.compare_digest(secret.encode(), self.token.encode()):
             return Visitor()
-        claims = secret.partition(".")[0]
-        if not hmac.compare_digest(secret.encode(), self._signed(claims).encode()):
-            return None
-        ends, *named = json.loads(base64.urlsafe_b64decode(f"{claims}=="))
-        return Visitor(*named) if time.time() < ends else None
+        ends = secret.partition(".")[0]
+        if hmac.compare_digest(secret.encode(), self._signed(ends).encode()):
+            return Visitor() if time.time() < int(ends) else None
+        digest = self._digest(secret).encode()
+        for link in (link for each in [*self._campaigns.values()] for link in links_of(each)):
+            if hmac.compare_digest(digest, link.digest.encode()):
+                return Visitor(link.name, link.campaign, link.queue)
+        return None
 
     def knows_host(self, request: Request) -> bool:
         """Anyone can point a name of their own at this machine, and so reach it from their page."""
@@ -68,6 +86,12 @@ class Access:
         if _is_address(host):
             return ip_address(host).is_loopback or not self.is_local
         return host in self._hosts
+
+    def _digest(self, secret: str) -> str:
+        """Changing a token that the user chose ends the links that were made under it."""
+        # Not the token itself, or a digest would be the signature of a pass.
+        key = "expert " + ("" if self.is_made_up else self.token)
+        return hmac.new(key.encode(), secret.encode(), "sha256").hexdigest()
 
     def _signed(self, claims: str) -> str:
         return f"{claims}.{hmac.new(self.token.encode(), claims.encode(), 'sha256').hexdigest()}"

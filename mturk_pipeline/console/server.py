@@ -1,9 +1,11 @@
 """Serve the console from a thread of this process."""
 
+import logging
+import socket
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from importlib.resources import files
+from importlib import resources
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
@@ -15,8 +17,10 @@ from starlette.responses import Response
 
 from mturk_pipeline import api
 from mturk_pipeline.console.access import Access
+from mturk_pipeline.console.expert_links import links_of
 from mturk_pipeline.console.pages import (
     batches,
+    files,
     items,
     monitoring,
     overview,
@@ -27,6 +31,7 @@ from mturk_pipeline.console.pages import (
 )
 from mturk_pipeline.console.visits import Page, Visit, routes_of
 from mturk_pipeline.console.workspace import Workspace
+from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.serving import listen, serving, split_address, url_of
 
 CAMPAIGN_FILE = "campaign.yaml"
@@ -40,7 +45,7 @@ _STATIC = {
 
 def _static(visit: Visit) -> Response:
     place, kind = _STATIC.get(visit.request.path_params["name"]) or _not_found(visit)
-    return Response(files("mturk_pipeline").joinpath(place).read_bytes(), media_type=kind)
+    return Response((resources.files("mturk_pipeline") / place).read_bytes(), media_type=kind)
 
 
 def _not_found(_visit: Visit) -> NoReturn:
@@ -50,7 +55,7 @@ def _not_found(_visit: Visit) -> NoReturn:
 PAGES = [
     *(
         page
-        for part in (monitoring, overview, setup, items, review, workers, results, batches)
+        for part in (monitoring, overview, setup, files, items, review, workers, results, batches)
         for page in part.ROUTES
     ),
     Page("GET", "/static/{name}", _static, is_open=True),
@@ -81,11 +86,24 @@ def open_console(
     if not (opened or running):
         opened = sorted([*home.glob(CAMPAIGN_FILE), *home.glob(f"*/{CAMPAIGN_FILE}")])
     with (
-        listen(host, port, who="The console") as listener,
         TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
         closing(Workspace(home, Path(scratch), opened, running)) as workspace,
+        _listen(host, port, workspace) as listener,
     ):
-        access, url = Access(host, listener.getsockname()[1]), f"{url_of(listener)}/"
+        access = Access(host, listener.getsockname()[1], workspace.campaigns)
+        url = f"{url_of(listener)}/"
         with serving(Starlette(routes=routes_of(PAGES, workspace, access)), listener):
             whole = f"{url}?{urlencode({'token': access.token})}"
             yield Console(whole if access.is_made_up else url, whole)
+
+
+def _listen(host: str, port: int, workspace: Workspace) -> socket.socket:
+    """Where any port will do, it is the one in the newest link that an expert was sent."""
+    links = [link for each in workspace.campaigns.values() for link in links_of(each)]
+    if links and not port:
+        last_port = max(links, key=lambda link: link.ends).port
+        with suppress(PipelineError):
+            return listen(host, last_port, who="The console")
+        log = logging.getLogger("mturk_pipeline")
+        log.warning("Port %d is taken, so experts need a new link.", last_port)
+    return listen(host, port, who="The console")

@@ -1,4 +1,4 @@
-"""Store uploaded files in a new campaign's folder, and nowhere else."""
+"""Store uploaded files in the folder that is meant for them, and nowhere else."""
 
 import re
 import shutil
@@ -29,6 +29,11 @@ def new_folder(home: Path, name: str) -> Iterator[Path]:
     except BaseException:
         shutil.rmtree(folder)
         raise
+
+
+def visible(uploads: Sequence[UploadFile]) -> list[UploadFile]:
+    """Choosing all of a folder may bring its hidden files along."""
+    return [each for each in uploads if not Path(str(each.filename)).match(".*")]
 
 
 def save(uploads: Sequence[UploadFile], folder: Path) -> list[Path]:

@@ -62,8 +62,8 @@ _NO_TOKEN = (
     "'Authorization: Bearer TOKEN' or as ?token=TOKEN."
 )
 _OLD_LINK = (
-    "Your link has run out, or the console has been restarted. Open the link that it printed "
-    "this time. If someone sent you yours, ask them for a new one."
+    "Your link has ended. If someone sent it to you, ask them for a new one. If you started the "
+    "console, open the link that it printed this time."
 )
 
 
@@ -268,7 +268,7 @@ def _exchanged_for_a_cookie(visit: Visit) -> Response:
     # An owner who tries an expert's link stays the owner.
     if not (known and known.is_owner):
         given = request.query_params["token"]
-        kept = access.pass_for(visit.visitor) if visit.visitor.is_owner else given
+        kept = access.owners_pass() if visit.visitor.is_owner else given
         is_secure = request.url.scheme == "https"
         response.set_cookie(access.cookie, kept, PASS_SECONDS, httponly=True, secure=is_secure)
     return response

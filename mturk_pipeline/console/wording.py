@@ -39,6 +39,9 @@ PHRASES = {
     "add --task rank": "choose “Put in order”",
     "start again with --task score": "choose “Give a score”",
     "Rename one, or say which it is.": "Give one that header.",
+    "Rename one, or name it in the campaign as `columns: {text: HEADER}`": (
+        "Put the texts in a column with the header 'text'"
+    ),
     "--workers is": "The number of colleagues is",
     ", or name this one with --text-column": "",
     "Name yours with --label-column": "Give yours the header 'label'",

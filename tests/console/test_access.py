@@ -1,7 +1,10 @@
 """Nobody else gets in."""
 
 import io
+import json
 import re
+import socket
+from shutil import copytree
 from types import SimpleNamespace
 
 import httpx
@@ -9,9 +12,9 @@ import pytest
 from PIL import Image
 
 from mturk_pipeline import api
-from mturk_pipeline.console import access, visits
+from mturk_pipeline.console import access, expert_links, visits
 from mturk_pipeline.console.server import PAGES, open_console
-from tests.collect.world import write_campaign, write_rows
+from tests.collect.world import write_campaign, write_items, write_rows
 
 MARKUP, SECRET = "<img src=x onerror=alert(1)>", "hunter2hunter2"
 BROWSER = {"Accept": "text/html"}
@@ -143,5 +146,59 @@ def test_an_experts_link_opens_only_their_queue_and_ends(console, monkeypatch):
     assert api.item_detail(console.file, "in").history[0].by == "Ada"
     assert console.owner.post(review, data=form | {"answer": "yes"}).status_code == 409
     assert console.stranger.get(review, params={"token": f"A{token}"}).status_code == 401
-    monkeypatch.setattr(access, "time", SimpleNamespace(time=lambda: 2**40))
+    monkeypatch.setattr(expert_links, "time", SimpleNamespace(time=lambda: 2**40))
     assert console.stranger.get(review, headers=expert).status_code == 401
+
+
+def test_the_owners_cookie_runs_out(console, monkeypatch):
+    monkeypatch.setattr(access, "time", SimpleNamespace(time=lambda: 2**40))
+    assert console.owner.get("/").status_code == 401
+
+
+def ask(console, method, path, token=None, **form):
+    link = httpx.URL(console.link_with_token)
+    headers = {"Authorization": f"Bearer {token or link.params['token']}"}
+    return httpx.request(method, link.join(path), headers=headers, data=form)
+
+
+def invite(home):
+    """Returns an expert's link, and the owner's, from a console that has since ended."""
+    write_items(home, 2)
+    write_campaign(home, controls=None)
+    with open_console(home=home) as first:
+        url = re.search(r"/campaigns/\w+", ask(first, "GET", "/").text)[0]
+        link = ask(first, "POST", f"{url}/experts", name="Ada").json()["link"]
+    return httpx.URL(link), httpx.URL(first.link_with_token)
+
+
+def test_an_experts_link_outlasts_a_restart_until_the_owner_ends_it(tmp_path):
+    link, owners = invite(tmp_path)
+    stored = (tmp_path / "campaign-expert-links.json").read_text()
+    assert link.params["token"] not in stored
+    with open_console(home=tmp_path) as second:
+        assert httpx.URL(second.link).port == link.port
+        assert "Reviewing as Ada" in httpx.get(link).text
+        for token in (owners.params["token"], json.loads(stored)[0]["digest"]):
+            assert ask(second, "GET", link.path, token).status_code == 401
+        end = link.path.replace("review", "experts/end")
+        ask(second, "POST", end, agreed=ask(second, "POST", end).json()["confirm"])
+        assert httpx.get(link).status_code == 401
+    with open_console(home=tmp_path) as third:
+        assert ask(third, "GET", link.path, link.params["token"]).status_code == 401
+
+
+def test_an_experts_link_opens_no_copy_and_ends_with_a_chosen_token(tmp_path, monkeypatch):
+    monkeypatch.setenv(access.TOKEN_VARIABLE, "the first long token")
+    (home := tmp_path / "study").mkdir()
+    link, _ = invite(home)
+    with open_console(home=copytree(home, tmp_path / "copy")) as other:
+        assert ask(other, "GET", link.path, link.params["token"]).status_code == 401
+    monkeypatch.setenv(access.TOKEN_VARIABLE, "the second long token")
+    with open_console(home=home) as other:
+        assert ask(other, "GET", link.path, link.params["token"]).status_code == 401
+
+
+def test_the_console_starts_though_the_experts_port_is_taken(tmp_path):
+    link, _ = invite(tmp_path)
+    with socket.create_server((link.host, link.port)), open_console(home=tmp_path) as second:
+        assert ask(second, "GET", "/").is_success

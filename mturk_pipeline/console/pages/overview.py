@@ -67,7 +67,7 @@ def accuracy(visit: Visit) -> Response:
 
 def start(visit: Visit) -> Response:
     campaign = api.settings_of(visit.campaign.file)
-    if _can_spend(campaign):
+    if can_spend(campaign):
         limit = money(campaign.budget, campaign.currency)
         visit.confirm(f"Start '{campaign.name}', and let it spend up to {limit}?")
     visit.campaign.start(visit.confirm)
@@ -126,7 +126,7 @@ def resolve_payment(visit: Visit) -> Response:
     return go(say="Recorded.")
 
 
-def _can_spend(campaign: api.Campaign) -> bool:
+def can_spend(campaign: api.Campaign) -> bool:
     """Even with no reward, a marketplace may charge its least fee, and a model its price."""
     pays = campaign.hit.reward or campaign.prolific or campaign.workers.bonus
     has_prices = any(model.input_price or model.output_price for model in campaign.models)

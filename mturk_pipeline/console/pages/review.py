@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from mturk_pipeline import api
-from mturk_pipeline.console.access import Visitor
+from mturk_pipeline.console.expert_links import end_links, links_of
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, address, go
 from mturk_pipeline.errors import PipelineError
 
@@ -52,6 +52,7 @@ def review(visit: Visit) -> Response:
         action=_action(visit),
         is_blind=queue != "disputed" or visit.text("votes") == "hidden",
         kept=_kept(visit),
+        links=links_of(visit.campaign),
         status=api.overview(source).status,
     )
 
@@ -71,9 +72,15 @@ def act(visit: Visit) -> Response:
 def invite_expert(visit: Visit) -> Response:
     if not (name := visit.text("name").strip()) or _queue(visit) not in _OF_EXPERTS:
         raise PipelineError("Give the expert's name, which is recorded with each of their answers.")
-    token = visit.access.pass_for(Visitor(name[:100], visit.campaign.key, _queue(visit)))
+    token = visit.access.admit_expert(name[:100], visit.campaign, _queue(visit))
     page = f"{str(visit.request.base_url).rstrip('/')}{visit.campaign.url}/review"
     return JSONResponse({"link": address(page, queue=_queue(visit), token=token)})
+
+
+def end_experts_links(visit: Visit) -> Response:
+    visit.confirm("End every expert's link to this campaign? Their answers stay.")
+    end_links(visit.campaign)
+    return go(say="The links have ended.")
 
 
 def _queue(visit: Visit) -> api.Queue:
@@ -173,4 +180,5 @@ ROUTES = [
     Page("GET", f"{CAMPAIGN}/review", review, for_experts=True),
     Page("POST", f"{CAMPAIGN}/review", act, for_experts=True),
     Page("POST", f"{CAMPAIGN}/experts", invite_expert),
+    Page("POST", f"{CAMPAIGN}/experts/end", end_experts_links),
 ]

@@ -13,7 +13,7 @@ from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
 from mturk_pipeline import api
-from mturk_pipeline.console.uploads import new_folder, save, save_one
+from mturk_pipeline.console.uploads import new_folder, save, save_one, visible
 from mturk_pipeline.console.visits import CAMPAIGN, Page, Visit, go, money, sandboxed
 from mturk_pipeline.console.workspace import ON_THE_NETWORK
 from mturk_pipeline.errors import PipelineError
@@ -81,9 +81,7 @@ def new_form(visit: Visit) -> Response:
 
 
 def create(visit: Visit) -> Response:
-    # Choosing all of a folder may bring its hidden files along.
-    files = [each for each in visit.uploads("files") if not Path(str(each.filename)).match(".*")]
-    if not files:
+    if not (files := visible(visit.uploads("files"))):
         raise PipelineError("Choose the files to label.")
     task, controls = visit.text("type"), visit.uploads("controls")
     labels = _lines(visit.text("labels")) if "labels" in TYPE_KEYS.get(task, ()) else []
