@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any
@@ -12,9 +12,8 @@ from mturk_pipeline.files.cell_types import cell_text
 from mturk_pipeline.files.cells import label_key
 from mturk_pipeline.messages import quote
 from mturk_pipeline.questions.base import Question
+from mturk_pipeline.questions.multilabel import SEPARATORS
 
-# What other tools put between the labels of one answer, the surest first.
-SEPARATORS = ("|", "\n", "#", ";", ",")
 # The keys under which tools wrap a single answer.
 WRAPPERS = ("choices", "rating", "number", "selected", "entities", "text", "datetime", "label")
 START_KEYS = ("start", "start_offset", "startOffset", "offset")
@@ -137,6 +136,12 @@ def separator_among(cells: Collection[str], labels: Collection[str]) -> str | No
         if separator in "|\n" and joined:
             return separator
     return None
+
+
+def joined_by_bars(cells: Iterable[str], separator: str, labels: Collection[str]) -> list[str]:
+    return [
+        cell if cell in labels or is_list(cell) else cell.replace(separator, "|") for cell in cells
+    ]
 
 
 def why_not_classes(cells: Collection[str]) -> str | None:

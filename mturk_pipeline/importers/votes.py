@@ -228,10 +228,7 @@ def _tidy_answers(table: Table, cells: CategoricalColumns, question: Question) -
                 given[at] = answers.plain_answer(cell).replace("[]", "")
     elif (separator := answers.separator_among(given, labels)) not in {None, "|"}:
         table.notes.append(f"{table.path}: took {separator!r} to separate an answer's labels.")
-        cells.values["label"] = [
-            cell if cell in labels or answers.is_list(cell) else cell.replace(str(separator), "|")
-            for cell in given
-        ]
+        cells.values["label"] = answers.joined_by_bars(given, str(separator), labels)
 
 
 def _question_for(table: Table, cells: CategoricalColumns, blank: Question) -> Question:

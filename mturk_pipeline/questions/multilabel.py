@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from mturk_pipeline.consensus.agreement import set_alpha
 from mturk_pipeline.consensus.sets_and_spans.multilabel import SET_METHODS, SetVotes
 from mturk_pipeline.consensus.sets_and_spans.partial_credit import by_item, set_guessing_credit
-from mturk_pipeline.files.cells import list_cell, match_label, unguarded
+from mturk_pipeline.files.cells import label_key, list_cell, match_label, unguarded
 from mturk_pipeline.messages import quote
 from mturk_pipeline.questions.base import CANT_TELL
 from mturk_pipeline.questions.classify import labels_among
@@ -18,6 +18,8 @@ from mturk_pipeline.records import Item, Value
 
 # Real workers miss more labels than they invent.
 SHARE_OF_MISSES = 0.75
+# What people and tools put between the labels of one answer, the surest first.
+SEPARATORS = ("|", "\n", "#", ";", ",")
 
 
 class Multilabel(PartialCredit):
@@ -52,7 +54,19 @@ class Multilabel(PartialCredit):
         return tuple(sorted(ticked))
 
     def read_cell(self, text: str) -> Value:
-        return tuple(sorted({match_label(each, self.labels) for each in _entries(text)}))
+        typed = (each for entry in _entries(text) for each in self._labels_in(entry))
+        return tuple(sorted({match_label(each, self.labels) for each in typed}))
+
+    def _labels_in(self, entry: str) -> list[str]:
+        """What is no label may be several, with a separator of the user's own."""
+        if entry in self.labels or label_key(entry) in (known := set(map(label_key, self.labels))):
+            return [entry]
+        for separator in SEPARATORS:
+            # Forms end a list with a semicolon.
+            split = [each.strip() for each in entry.removesuffix(";").split(separator)]
+            if known.issuperset(map(label_key, split)):
+                return split
+        return [entry]
 
     def as_text(self, value: Value) -> str:
         return "|".join(value) if isinstance(value, tuple) else str(value)

@@ -17,7 +17,13 @@ from mturk_pipeline.files.images import file_name, images_and_stacks_in
 from mturk_pipeline.files.numbers import column_parser
 from mturk_pipeline.files.sources import is_folder
 from mturk_pipeline.files.tables import Table
-from mturk_pipeline.importers.answers import labels_of, plain_answer, takes_several
+from mturk_pipeline.importers.answers import (
+    joined_by_bars,
+    labels_of,
+    plain_answer,
+    separator_among,
+    takes_several,
+)
 from mturk_pipeline.importers.votes import VoteFile
 from mturk_pipeline.messages import count_of, listing, quote
 from mturk_pipeline.questions.base import Question
@@ -83,6 +89,8 @@ def infer_labels(
     if question.is_numeric:
         inferred.scale = scale_for(_numbers(table, typed))
     elif takes_several(question):
+        if not question.needs_text and (separator := separator_among(typed, ())):
+            typed = joined_by_bars(typed, separator, ())
         inferred.labels = labels or labels_of(question.for_votes(Counter(typed))[0])
     else:
         inferred.labels = labels or _commonest_spellings(list(map(plain_answer, typed)))

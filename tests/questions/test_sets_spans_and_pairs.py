@@ -54,6 +54,22 @@ def test_spans_are_read_as_a_spreadsheet_or_pandas_saves_them(cell):
     assert Spans.for_votes(Counter([cell]))[0].labels == ("a",)
 
 
+@pytest.mark.parametrize("both", ["a; b", "B, a", "a;b;", "a\nb"])
+def test_controls_may_join_their_labels_as_votes_do(tmp_path, both):
+    items = write(tmp_path / "items.csv", TEXTS)
+    known = write(tmp_path / "known.csv", f'item,text,label\nx,X,a\ny,Y,b\nz,Z,"{both}"\n')
+    api.init(tmp_path / "study", task="multilabel", items=items, controls=known)
+    (question,) = load_campaign(tmp_path / "study").questions
+    assert sorted(map(str.lower, question.labels)) == ["a", "b"]
+    assert len(read_truths(known, [question])[question.name]["z"]) == 2
+
+
+def test_a_label_that_holds_a_separator_is_not_split():
+    assert Multilabel(labels=("a", "b", "a, b")).read_cell("A, b") == ("a, b",)
+    with pytest.raises(ValueError, match="'a#' is not a label"):
+        SETS.read_cell("a#")
+
+
 def test_controls_give_partial_credit():
     assert SETS.credit(("a",), ("a", "b")) == pytest.approx(2 / 3)
     assert (SETS.credit((), ()), SETS.credit((), ("a",))) == (1, 0)
