@@ -85,7 +85,10 @@ def train(
         documents = splitting or {MOST_SENTENCES: _most_sentences(results.items)}
         class_type = campaign.class_types.get(results.question.name)
         save_model(fitted, campaign.columns, Path(out), documents, class_type)
-    return replace(training, notes=(*opened.notes, *training.notes))
+    notes = [*opened.notes, *training.notes]
+    if task is None and len(campaign.task.questions) > 1:
+        notes.append(f"This model answers {results.question.name}. --task names another question.")
+    return replace(training, notes=tuple(notes))
 
 
 def train_on(

@@ -53,7 +53,9 @@ def list_workers(campaign: CampaignSource, *, with_weights: bool = True) -> Reco
         crowd = [row for row in workers.all_workers(session) if row.has_answered or row.excluded]
         marks, weights = workers.marks(session, crowd, experts_only=True), dict[str, float]()
         for question in reversed(campaign.questions) if with_weights else ():
-            weights |= Entries(session, campaign, [question]).weights(question)
+            earned = Entries(session, campaign, [question]).weights(question)
+            # Where nobody has earned a weight, all count the same.
+            weights |= earned if any(earned.values()) else {}
         names, secret = worker_names(campaign), session.campaign.secret
     for note in opened.notes:
         log_for(campaign).warning("%s", note)

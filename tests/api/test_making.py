@@ -248,3 +248,8 @@ def test_scores_on_a_tiny_scale_keep_their_digits(tmp_path):
     api.import_votes(campaign, [{"item": "a", "worker": w, "label": 3e-8} for w in "vwxyz"])
     assert api.export(campaign).rows[0][2] == 3e-8
     assert list(api.export_documents(campaign).rows) == [("d", "3e-08")]
+
+
+def test_without_controls_no_worker_has_a_weight(tmp_path):
+    api.import_votes(campaign := make(tmp_path / "a"), VOTES)
+    assert [each.weight for each in api.list_workers(campaign)] == [None, None]

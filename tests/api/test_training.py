@@ -128,3 +128,12 @@ def test_a_control_whose_text_a_training_item_has_is_owned_up_to():
     results = classified(["normal", "abnormal"] * 3)
     controls = [*results.controls, Item("copy", "it is  clear.", truth="normal")]
     assert "the text of 1 control," in train_on(replace(results, controls=controls))[1].notes[0]
+
+
+def test_of_several_questions_the_one_that_was_learned_is_named(tmp_path):
+    task = {"title": "?", "questions": [{"name": name, "labels": ["a", "b"]} for name in "xy"]}
+    items = [{"id": n, "text": f"{['left', 'right'][n % 2]} side {n}"} for n in range(12)]
+    file = api.make_campaign(tmp_path / "two", items=items, task=task, budget=1)
+    votes = [{"item": n, "worker": w, "label": "ab"[n % 2]} for n in range(12) for w in "uv"]
+    api.import_votes(file, votes, task="x")
+    assert "This model answers x." in api.train(file).notes[-1]
