@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from mturk_pipeline import api
 from mturk_pipeline.api.training import train_on
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.learn.model import ModelKind
