@@ -53,7 +53,7 @@ def disputed(
         note = (
             f"Have an expert fill in `label` with {question.hint}, then give the file to `decide`"
         )
-        note += f" with --task {question.name}." if len(campaign.task.questions) > 1 else "."
+        note += f"{_with_task(campaign, question)}."
         others = [
             each.name
             for each in campaign.task.questions
@@ -115,8 +115,7 @@ def audit_sample(
         if not table.rows:
             return _saved_sheet(opened, table, out, "The expert has answered all of this sample.")
         step = f"Have an expert fill in every `label` with {question.hint}"
-        step += ", then give the file to `audit --answers`"
-        step += f" with --task {question.name}." if len(campaign.task.questions) > 1 else "."
+        step += f", then give the file to `audit --answers`{_with_task(campaign, question)}."
         return _saved_sheet(opened, table, out, step)
 
 
@@ -136,6 +135,10 @@ def audit(campaign: CampaignSource, answers: TableSource, *, task: str | None = 
                 "Use the file that `audit` wrote."
             )
         return found
+
+
+def _with_task(campaign: Campaign, question: Question) -> str:
+    return f" with --task {question.name}" if len(campaign.task.questions) > 1 else ""
 
 
 def _require_task(campaign: Campaign, task: str | None, possible: Sequence[Question]) -> None:

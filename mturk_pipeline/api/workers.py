@@ -9,7 +9,7 @@ from mturk_pipeline.campaign.settings import Campaign
 from mturk_pipeline.collect import by_hand
 from mturk_pipeline.collect.advice import hourly_cents
 from mturk_pipeline.collect.poll_context import log_for
-from mturk_pipeline.consensus.weights import accuracy_interval
+from mturk_pipeline.consensus.weights import accuracy_interval, earned_weights
 from mturk_pipeline.embedded.backend import worker_names
 from mturk_pipeline.errors import PipelineError
 from mturk_pipeline.files.cell_types import cell_text
@@ -53,9 +53,7 @@ def list_workers(campaign: CampaignSource, *, with_weights: bool = True) -> Reco
         crowd = [row for row in workers.all_workers(session) if row.has_answered or row.excluded]
         marks, weights = workers.marks(session, crowd, experts_only=True), dict[str, float]()
         for question in reversed(campaign.questions) if with_weights else ():
-            earned = Entries(session, campaign, [question]).weights(question)
-            # Where nobody has earned a weight, all count the same.
-            weights |= earned if any(earned.values()) else {}
+            weights |= earned_weights(Entries(session, campaign, [question]).weights(question))
         names, secret = worker_names(campaign), session.campaign.secret
     for note in opened.notes:
         log_for(campaign).warning("%s", note)

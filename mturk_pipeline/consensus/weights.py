@@ -1,5 +1,7 @@
 """How far to trust a worker, from their answers to controls: a weight, and a floor."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincinv
@@ -47,3 +49,8 @@ def is_below_floor(correct: float, seen: int, floor: float) -> bool:
     With partial credit `correct` is a fraction, and the beta function joins up the whole numbers.
     """
     return correct < seen and bool(betainc(seen - correct, correct + 1, 1 - floor) < SIGNIFICANCE)
+
+
+def earned_weights(weights: Mapping[str, float]) -> Mapping[str, float]:
+    """None of them where all are 0, since every worker then counts the same."""
+    return weights if any(weights.values()) else {}

@@ -3,10 +3,7 @@
 from pathlib import Path
 from urllib.parse import unquote
 
-from sqlalchemy import (
-    URL,
-    make_url,
-)
+from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from mturk_pipeline.errors import PipelineError

@@ -2,11 +2,7 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import (
-    DateTime,
-    Dialect,
-    TypeDecorator,
-)
+from sqlalchemy import DateTime, Dialect, TypeDecorator
 
 CONSTRAINT_NAMES = {
     "ix": "ix_%(table_name)s_%(column_0_N_name)s",

@@ -7,13 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import (
-    URL,
-    Engine,
-    MetaData,
-    Table,
-    select,
-)
+from sqlalchemy import URL, Engine, MetaData, Table, select
 
 from mturk_pipeline.database.engines import (
     History,

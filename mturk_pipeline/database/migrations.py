@@ -7,14 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import (
-    Connection,
-    Engine,
-    func,
-    inspect,
-    select,
-    text,
-)
+from sqlalchemy import Connection, Engine, func, inspect, select, text
 
 from mturk_pipeline.database.engines import OWNER_ONLY, History, for_reading
 from mturk_pipeline.errors import PipelineError

@@ -8,9 +8,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
-from sqlalchemy import (
-    Engine,
-)
+from sqlalchemy import Engine
 
 from mturk_pipeline.database.addresses import parse_url, sqlite_file
 from mturk_pipeline.database.copies import copy_files, copy_sqlite, copy_tables

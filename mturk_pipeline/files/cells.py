@@ -12,7 +12,7 @@ from mturk_pipeline.messages import listing, quote
 
 FORMULA_START = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 # What R, pandas, SQL and Excel write for a missing value. Any of them may also be a real label.
-_MISSING_MARKS = ("NA", "<NA>", "NaN", "nan", "NULL", "#N/A")
+MISSING_MARKS = ("NA", "<NA>", "NaN", "nan", "NULL", "#N/A")
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -63,7 +63,7 @@ def match_label(typed: str, labels: Sequence[str]) -> str:
 
 def notes_on_missing_marks(labels: Iterable[str]) -> Iterator[str]:
     for label in labels:
-        if label in _MISSING_MARKS:
+        if label in MISSING_MARKS:
             yield f"{quote(label)} counts as a label. If it marks a missing one, empty those cells."
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from mturk_pipeline.errors import InputError, PipelineError
-from mturk_pipeline.files.cells import label_key, notes_on_missing_marks, unguarded
+from mturk_pipeline.files.cells import MISSING_MARKS, label_key, unguarded
 from mturk_pipeline.files.numbers import NO_NUMBER, parse_number
 from mturk_pipeline.files.tables import Table, TableSource, name_of, read_table
 from mturk_pipeline.messages import count_of, listing, quote
@@ -104,8 +104,7 @@ def read_sample(
     table = read_table(source, [*headers["item"], *headers["label"]])
     positions = _positions(table, {}, headers)
     file = _answers_in(table, positions, labels, numeric, "Keep one.")
-    unknown = {str(each.label) for each in file.answers} - set(labels)
-    unfilled = {label for label in unknown if any(notes_on_missing_marks([label]))}
+    unfilled = set(MISSING_MARKS) - set(labels)
     answers = [e._replace(label=None) if e.label in unfilled else e for e in file.answers]
     is_named = table.find(*TRUSTED_HEADERS) is not None
     rivals = None if is_named else _rival_headers(table, positions["label"])

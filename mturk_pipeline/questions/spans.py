@@ -23,9 +23,9 @@ from mturk_pipeline.records import Item, Value
 Span = tuple[int, int, str]
 
 # In one answer.
-STRAIGHT_QUOTES = dict.fromkeys(map(ord, "\u201c\u201d\u201e\u00ab\u00bb"), '"')
 MAX_SPANS = 500
 KEYS = ("start", "end", "label")
+STRAIGHT_QUOTES = dict.fromkeys(map(ord, "\u201c\u201d\u201e\u00ab\u00bb"), '"')
 
 
 class Spans(PartialCredit):

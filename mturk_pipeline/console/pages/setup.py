@@ -155,15 +155,15 @@ def save_settings(visit: Visit) -> Response:
     before = api.settings_of(file)
     changes = dict(_changes(visit, before))
     api.require_own_images(tried := try_changes(file, changes))
+    status = api.overview(file).status
     # Before it runs, Start asks. A campaign for volunteers has started without that question.
-    if tried.hit.reward > before.hit.reward and api.overview(file).status.polled_at:
+    if tried.hit.reward > before.hit.reward and status.polled_at:
         pay, limit = (money(each, tried.currency) for each in (tried.hit.reward, tried.budget))
         visit.confirm(f"Pay {pay} for a HIT, and let '{tried.name}' spend up to {limit} in all?")
-    controls = api.overview(file).status.controls
     with _naming_fields(file):
         api.change_settings(file, changes)
     following = f"{visit.campaign.url}/review?queue=unposted" if visit.text("next") else ""
-    if (lost := controls - api.overview(file).status.controls) > 0:
+    if (lost := status.controls - api.overview(file).status.controls) > 0:
         unfit = f"This leaves out {count_of(lost, 'control')} that you labelled before the change."
         return go(say=f"Saved. {unfit} Undo it to have them back, or label controls anew.")
     return go(following, "Saved." if changes or following else "Nothing has changed.")
@@ -207,7 +207,9 @@ def _naming_fields(file: Path) -> Iterator[None]:
 
 def _value(campaign: api.Campaign, key: str) -> str:
     value = reduce(getattr, key.split("."), campaign)
-    return f"{value:g}" if isinstance(value, float) else "" if value is None else str(value)
+    if value is None:
+        return ""
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _lines(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from matplotlib.axes import Axes
 
-from mturk_pipeline.consensus.weights import accuracy_interval
+from mturk_pipeline.consensus.weights import accuracy_interval, earned_weights
 from mturk_pipeline.messages import count_of
 from mturk_pipeline.report.blocks import Block, Plot, Table, Text, decimal, interval, percent
 from mturk_pipeline.report.plots import COLOURS, GREY, legend_above, percent_axis
@@ -48,8 +48,7 @@ def measure(data: QuestionData) -> Workers:
         raise NotEnoughData("Needs votes. Collect some with run, or take some in with import.")
     seen, correct = data.controls_answered, data.credits
     mean_accuracy = fmean(correct[worker] / seen[worker] for worker in seen) if seen else None
-    # Where nobody has earned a weight, all count the same.
-    weights = data.labelling.weights if any(data.labelling.weights.values()) else {}
+    weights = earned_weights(data.labelling.weights)
 
     def record(worker: str) -> WorkerRecord:
         right, met = correct[worker], seen[worker]
